@@ -1,0 +1,29 @@
+"""What every format is read into."""
+
+from array import array
+from dataclasses import dataclass, field
+from typing import Any
+
+from app.hardware.dtypes import Typing
+
+
+@dataclass(slots=True)
+class Report:
+    """One file's results, in columns, because a file can hold millions.
+
+    Row i is names[i], statuses[i] and durations[i]; the dictionaries hold only the rows that have a value.
+    A name that is repeated in the file is repeated here, in the file's order.
+    """
+
+    format: str
+    names: list[str] = field(default_factory=list)
+    statuses: bytearray = field(default_factory=bytearray)  # app.status.CODE
+    durations: "array[float]" = field(default_factory=lambda: array("f"))  # seconds; NaN if not known
+    logs: dict[int, str] = field(default_factory=dict)
+    messages: dict[int, str] = field(default_factory=dict)  # the file's own short reason
+    metrics: dict[int, dict[str, Any]] = field(default_factory=dict)
+    typings: dict[int, Typing] = field(default_factory=dict)  # only what the test itself reported
+    elements: dict[int, tuple[int, int]] = field(default_factory=dict)  # matched, total
+    warnings: list[str] = field(default_factory=list)
+    cut_short: bool = False
+    device: str | None = None  # where the file names it

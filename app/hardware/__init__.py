@@ -1,0 +1,1 @@
+"""Pure rules about chipsets, data types and what a log says."""
