@@ -1,0 +1,144 @@
+"""A bundle: result files and the description of their run, in one zip file."""
+
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from io import BufferedIOBase
+from pathlib import Path
+from typing import IO, NamedTuple, Self
+from uuid import uuid4
+
+import msgspec
+import platformdirs
+
+from workers.errors import WorkerError
+
+FORMAT_VERSION = 1
+SUFFIX = ".chipboard"
+MANIFEST = "bundle.json"
+# Parameters travel in the request line, which proxies cap at about 8 KB.
+LONGEST_ERROR = 1500
+
+
+class RunInfo(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The parameters of an upload. What is unknown is None."""
+
+    suite: str | None = None
+    project: str | None = None
+    revision: str | None = None
+    revision_time: datetime | None = None
+    branch: str | None = None
+    base_revision: str | None = None
+    device: str | None = None
+    host: str | None = None
+    chipset: str | None = None
+    variant: str | None = None
+    kind: str | None = None
+    driver: str | None = None
+    toolchain: str | None = None
+    key: str | None = None
+    attempt: int | None = None
+    shard: str | None = None
+    partial: bool = False
+    error: str | None = None
+    url: str | None = None
+    labels: dict[str, str] = {}
+
+    def filled_from(self, other: "RunInfo") -> Self:
+        """A copy in which `other` supplies whatever this one leaves open."""
+        fields = {name: getattr(self, name) or getattr(other, name) for name in self.__struct_fields__}
+        return type(self)(**fields | {"labels": other.labels | self.labels})
+
+    def query(self) -> dict[str, str | list[str]]:
+        fields = {name: value for name, value in msgspec.to_builtins(self).items() if value}
+        if self.error:
+            fields["error"] = self.error.encode(errors="replace")[:LONGEST_ERROR].decode(errors="ignore")
+        if labels := fields.pop("labels", None):
+            fields["label"] = [f"{name}:{value}" for name, value in labels.items()]
+        return fields
+
+
+class ResultFile(NamedTuple):
+    name: str
+    open: Callable[[], IO[bytes] | BufferedIOBase]
+
+
+class Bundle(NamedTuple):
+    info: RunInfo
+    files: list[ResultFile]
+
+
+class BundleError(WorkerError):
+    """The file is not a bundle, or is damaged."""
+
+
+class NewerBundleError(BundleError):
+    """The bundle is sound, but only a later release can read it."""
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class _Manifest(_Versioned):
+    run: RunInfo
+    files: list[str]
+
+
+def default_outbox() -> Path:
+    """Where bundles wait for the service."""
+    return Path(os.environ.get("CHIPBOARD_OUTBOX") or platformdirs.user_state_path("chipboard") / "outbox")
+
+
+def write_bundle(folder: Path, info: RunInfo, result_files: Iterable[Path]) -> Path:
+    """Writes a new bundle, which appears whole or not at all. Names sort from oldest to newest."""
+    suite = re.sub(r"[^\w-]+", "-", info.suite or "run", flags=re.ASCII)[:60]
+    path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{suite}-{uuid4().hex[:6]}{SUFFIX}"
+    members = {f"{number}/{file.name}": file for number, file in enumerate(result_files)}
+    folder.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_suffix(".part")
+    try:
+        with unfinished.open("wb") as stream:
+            with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+                archive.writestr(MANIFEST, msgspec.json.encode(_Manifest(FORMAT_VERSION, info, [*members])))
+                for name, file in members.items():
+                    archive.write(file, name, compresslevel=3)
+            stream.flush()
+            os.fsync(stream.fileno())
+        return unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+@contextmanager
+def read_bundle(path: Path) -> Iterator[Bundle]:
+    """Opens a bundle. Its files can be read, as streams, until the block ends."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = _read_manifest(archive, path)
+            files = [
+                ResultFile(name.partition("/")[2], partial(archive.open, name)) for name in manifest.files
+            ]
+            yield Bundle(manifest.run, files)
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise BundleError(f"{path} is damaged or is not a bundle: {error}") from error
+
+
+def _read_manifest(archive: zipfile.ZipFile, path: Path) -> _Manifest:
+    try:
+        text = archive.read(MANIFEST)
+        if (version := msgspec.json.decode(text, type=_Versioned).version) > FORMAT_VERSION:
+            raise NewerBundleError(
+                f"{path} has bundle format {version}, and this Chipboard reads up to {FORMAT_VERSION}: upgrade it"
+            )
+        manifest = msgspec.json.decode(text, type=_Manifest)
+        for name in manifest.files:
+            archive.getinfo(name)
+    except (KeyError, msgspec.DecodeError) as error:
+        raise zipfile.BadZipFile(error.args[0]) from error
+    return manifest

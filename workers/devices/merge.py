@@ -1,0 +1,83 @@
+"""Turns the sightings of several sources into one entry for each physical device."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from workers.devices.model import Device, Sighting
+
+# These list all of their vendor's GPUs, so no other source can add one.
+COMPLETE_SOURCES = {"nvml", "rocm"}
+
+
+@dataclass
+class _Entry:
+    device: Device
+    visible: bool
+    sources: list[str]
+
+
+def merge(sightings: Iterable[Sighting]) -> list[Device]:
+    """The visible devices. Where sources disagree, the earlier one stands."""
+    entries: list[_Entry] = []
+    for sighting in sightings:
+        device, source = sighting.device, sighting.source
+        peers = [
+            entry
+            for entry in entries
+            if entry.device.is_cpu == device.is_cpu
+            and (device.is_cpu or entry.device.vendor == device.vendor)
+        ]
+        complete = any(entry.sources[0] in COMPLETE_SOURCES for entry in peers)
+        if source not in COMPLETE_SOURCES and (entry := _match(sighting, peers, complete)):
+            # One runtime of each API is used, and only its features hold.
+            if all(seen.split()[0] != source.split()[0] for seen in entry.sources):
+                entry.device = combined(entry.device, device)
+            entry.sources.append(source)
+        elif source in COMPLETE_SOURCES or not complete:
+            entries.append(_Entry(device, sighting.visible, [source]))
+    return [entry.device for entry in entries if entry.visible]
+
+
+def combined(first: Device, second: Device) -> Device:
+    """`first`, with what only `second` knows."""
+    facts = ("model", "chipset", "uuid", "pci_address", "driver", "memory")
+    merged = replace(
+        first,
+        **{name: getattr(first, name) or getattr(second, name) for name in facts},
+        features=first.features | second.features,
+        environment=second.environment | first.environment,
+    )
+    # A CPU has no driver of its own: each API may reach it through another runtime.
+    if first.is_cpu and second.driver not in merged.driver:
+        return replace(merged, driver=f"{first.driver}, {second.driver}")
+    return merged
+
+
+def _match(sighting: Sighting, peers: list[_Entry], complete: bool) -> _Entry | None:
+    device = sighting.device
+    if device.is_cpu:
+        return next(iter(peers), None)
+    # MIG instances share an address and AMD's partitions a UUID, so the one that agrees most is taken.
+    if same := [entry for entry in peers if any(_agreements(entry.device, device))]:
+        return max(
+            same,
+            key=lambda entry: (sum(_agreements(entry.device, device)), sighting.source not in entry.sources),
+        )
+    # With nothing to compare, the nth device of a model in one listing is the nth in another.
+    unseen = [
+        entry
+        for entry in peers
+        if sighting.source not in entry.sources
+        and not _agreements(entry.device, device)
+        and (entry.visible or not complete)
+    ]
+    namesakes = [entry for entry in unseen if entry.device.model == device.model]
+    return next(iter(namesakes or (unseen if complete else [])), None)
+
+
+def _agreements(one: Device, other: Device) -> list[bool]:
+    """For each identifier that both have, whether it is the same."""
+    pairs = (one.uuid[-36:], other.uuid[-36:]), (one.pci_address, other.pci_address)
+    return [mine == theirs for mine, theirs in pairs if mine and theirs]

@@ -1,0 +1,97 @@
+"""NVIDIA GPUs and their health, from NVML."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pynvml
+from msgspec.structs import replace
+
+from workers.devices.model import Device, Environment, Health, Sighting, pci_address
+from workers.devices.probe import call_in_child
+from workers.devices.visibility import selected
+
+DRIVER_GPUS = Path("/proc/driver/nvidia/gpus")
+
+
+def sightings(environment: Environment) -> list[Sighting]:
+    devices = call_in_child(list_devices, environment)
+    visible = selected(devices, environment.get("CUDA_VISIBLE_DEVICES"))
+    return [Sighting("nvml", device, device in visible) for device in devices]
+
+
+def list_devices() -> list[Device]:
+    try:
+        pynvml.nvmlInit()
+    except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded):
+        return []
+    # A card that has fallen off the bus must not hide the others.
+    cards = (_optional(_card, position) for position in range(pynvml.nvmlDeviceGetCount()))
+    return [device for card in cards for device in card or []]
+
+
+def read_health(uuid: str) -> Health:
+    try:
+        pynvml.nvmlInit()
+        handle = pynvml.nvmlDeviceGetHandleByUUID(uuid)
+        if uuid.startswith("MIG-"):
+            handle = pynvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle)
+        # Reaches the card itself, where the handle may come from the driver's memory.
+        pynvml.nvmlDeviceGetPerformanceState(handle)
+    except pynvml.NVMLError_NotSupported:
+        pass
+    except pynvml.NVMLError as error:
+        return Health.silent(str(error))
+    uncorrected = pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED
+    return Health.from_readings(
+        _optional(pynvml.nvmlDeviceGetTemperature, handle, pynvml.NVML_TEMPERATURE_GPU),
+        _optional(
+            pynvml.nvmlDeviceGetTemperatureThreshold, handle, pynvml.NVML_TEMPERATURE_THRESHOLD_SLOWDOWN
+        ),
+        _optional(pynvml.nvmlDeviceGetTotalEccErrors, handle, uncorrected, pynvml.NVML_VOLATILE_ECC),
+    )
+
+
+def _card(position: int) -> list[Device]:
+    """The card as one device, or its MIG instances."""
+    handle = pynvml.nvmlDeviceGetHandleByIndex(position)
+    major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(handle)
+    pci = _optional(pynvml.nvmlDeviceGetPciInfo, handle)
+    address = pci_address(pci.domain, pci.bus, pci.device, 0) if pci else ""
+    # Under a scheduler's cgroup NVML numbers only the cards it is allowed, but the driver lists them all.
+    addresses = sorted(path.name for path in DRIVER_GPUS.glob("*"))
+    card = Device(
+        vendor="nvidia",
+        chipset=f"sm_{major}{minor}",
+        pci_address=address,
+        driver=pynvml.nvmlSystemGetDriverVersion(),
+        index=addresses.index(address) if address in addresses else position,
+        features=frozenset({"sg-32"}),
+    )
+    instances = [_identified(card, instance, f" ({slot})") for slot, instance in _mig_instances(handle)]
+    return instances or [_identified(card, handle)]
+
+
+def _mig_instances(handle: Any) -> Iterator[tuple[int, Any]]:
+    for slot in range(_optional(pynvml.nvmlDeviceGetMaxMigDeviceCount, handle) or 0):
+        if instance := _optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, slot):
+            yield slot, instance
+
+
+def _identified(card: Device, handle: Any, model_suffix: str = "") -> Device:
+    uuid = pynvml.nvmlDeviceGetUUID(handle)
+    memory = _optional(pynvml.nvmlDeviceGetMemoryInfo, handle)
+    return replace(
+        card,
+        model=pynvml.nvmlDeviceGetName(handle) + model_suffix,
+        uuid=uuid,
+        memory=memory.total if memory else None,
+        environment={"CUDA_VISIBLE_DEVICES": uuid},
+    )
+
+
+def _optional(query: Callable[..., Any], *arguments: object) -> Any:
+    try:
+        return query(*arguments)
+    except pynvml.NVMLError:
+        return None
