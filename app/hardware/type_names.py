@@ -1,28 +1,38 @@
-"""Data types and vector width, read from a test's name."""
+"""Data types and vector width, read from a test's name. No type is better than a wrong one."""
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from string import ascii_letters, digits
 from typing import Annotated
 
 import msgspec
 
-from app.hardware.dtypes import DTYPES, MAX_WIDTH, UNTYPED, DType, Typing
+from app.hardware.dtypes import MAX_WIDTH, UNTYPED, DType, Typing
 from app.hardware.patterns import compile_pattern
+from app.hardware.type_phrases import Mention, Weight, mentions_in
+from app.hardware.type_words import Dialect, typing_of_word
 
-_PLAIN: dict[str, DType] = {dtype: dtype for dtype in DTYPES}
-_PLAIN |= {"float16": "f16", "bfloat16": "bf16", "float8": "f8", "int16": "i16", "uint16": "u16"}
+_WORD = ascii_letters + digits
+# Words in different segments say nothing about each other. `<` joins, for complex<float>.
+_SEGMENT_ENDS = "./\\@:,;[]()>=|"
+_SEGMENTS = bytes(
+    byte if chr(byte) in _WORD else ord("." if chr(byte) in _SEGMENT_ENDS else " ") for byte in range(256)
+)
+_READ_AT_EACH_END = 500
+
+_GLSL_SUITE = re.compile(r"dEQP-|KHR-|GTF-|spec[@/]|shaders[@/]|glsl")
+_OPENCL_SUITE = re.compile(r"\.cl\b|program@|\.program_test|vload|vstore|fpmath_|intmath_|op_f[a-z]{3}_float")
+_CASE_LANES = re.compile(r"/(2|3|4|8|16)")
+_STORAGE_BITS = re.compile(r"(?:8|16|64)_?bit")
 
 
-class TypePattern(msgspec.Struct):
+class TypePattern(msgspec.Struct, forbid_unknown_fields=True):
     """Names in which `pattern` is found have these types; with none, they have no type."""
 
     pattern: str
     dtypes: list[DType]
     width: Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)] | None = None
-
-
-def typing_of_name(name: str) -> Typing:
-    return Typing.of(_PLAIN[word] for word in re.findall("[a-z0-9]+", name) if word in _PLAIN)
 
 
 def name_reader(patterns: Sequence[TypePattern], built_in: bool) -> Callable[[str], Typing]:
@@ -38,3 +48,60 @@ def name_reader(patterns: Sequence[TypePattern], built_in: bool) -> Callable[[st
         return typing_of_name(name) if built_in else UNTYPED
 
     return read
+
+
+def typing_of_name(name: str) -> Typing:
+    if len(name) > 2 * _READ_AT_EACH_END:
+        name = f"{name[:_READ_AT_EACH_END].rstrip(_WORD)}.{name[-_READ_AT_EACH_END:].lstrip(_WORD)}"
+    title, _, parameters = name.partition("[" if "[" in name else " - ")
+    in_title = _mentions(title)
+    in_parameters = _mentions(parameters.replace("-", ",")) if parameters else ()
+    if not in_title and not in_parameters:
+        return UNTYPED
+
+    file, _, case = name.rpartition(":")
+    if "." in file and not file.endswith(":") and (in_case := _mentions(case)):
+        return _typing_of_case(in_case, case)
+    # In 16bit_storage tests, `float` and `int` name a family and not a size.
+    is_plain_misleading = bool(in_parameters or ("bit" in title and _STORAGE_BITS.search(title)))
+    return _combine(in_title, in_parameters, is_plain_misleading, _dialect_of(name))
+
+
+def _mentions(text: str) -> tuple[Mention, ...]:
+    return sum(map(mentions_in, text.encode(errors="replace").translate(_SEGMENTS).split(b".")), ())
+
+
+def _typing_of_case(mentions: tuple[Mention, ...], case: str) -> Typing:
+    """The case of `file.test:half/16` speaks for itself, whatever its file is called."""
+    typing = _combine((), mentions, False, Dialect.C)
+    lanes = _CASE_LANES.fullmatch(case, max(case.rfind("/"), 0))
+    return Typing(typing.mask, int(lanes[1])) if lanes and typing.mask and not typing.width else typing
+
+
+def _dialect_of(name: str) -> Dialect:
+    if "[" in name:
+        return Dialect.PYTHON
+    if _GLSL_SUITE.search(name):
+        return Dialect.GLSL
+    if _OPENCL_SUITE.search(name):
+        return Dialect.OPENCL
+    return Dialect.PYTHON if "test_" in name else Dialect.C
+
+
+@lru_cache(maxsize=1 << 12)
+def _combine(
+    in_title: tuple[Mention, ...], in_parameters: tuple[Mention, ...], drop_plain: bool, dialect: Dialect
+) -> Typing:
+    kept = [mention for mention in in_title if not (drop_plain and mention.weight is Weight.PLAIN)]
+    mask = fallback = 0
+    widths = set()
+    for word, weight in (*kept, *in_parameters):
+        typing = typing_of_word(word, dialect)
+        widths.add(typing.width)
+        if weight is Weight.FALLBACK:
+            fallback |= typing.mask
+        else:
+            mask |= typing.mask
+    widths.discard(0)
+    mask = mask or fallback
+    return Typing(mask, widths.pop() if len(widths) == 1 else 0) if mask else UNTYPED
