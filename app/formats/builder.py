@@ -1,0 +1,141 @@
+"""Fills a Report, and holds every format to the same rules and limits."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from app.errors import BadInput
+from app.formats import cases
+from app.formats.logs import shorten
+from app.formats.report import Report
+from app.formats.source import too_many_results
+from app.formats.values import bounded
+from app.hardware.dtypes import UNTYPED, Typing
+from app.status import CODE, FAILING, STATUSES, Status
+
+MAX_MESSAGE = 1000
+MAX_WARNINGS = 20
+MAX_SECONDS = 30 * 24 * 3600
+# Characters of log in one report. Other logs stop earlier, to leave room for those of failures.
+MAX_LOGS, MAX_LOGS_NOT_FAILING = 192_000_000, 96_000_000
+UNNAMED = "(unnamed)"
+
+
+class ReportBuilder:
+    def __init__(self, max_results: int) -> None:
+        self.report = Report(format="")
+        self._max_results = max_results
+        self._log_chars = 0
+        self._messages: dict[str, str] = {}
+
+    def add(self, name: str, status: Status, duration: float = math.nan) -> int:
+        """Add a result, and return its row."""
+        report = self.report
+        row = len(report.names)
+        if row >= self._max_results:
+            raise too_many_results(self._max_results)
+        report.names.append(name or UNNAMED)
+        report.statuses.append(CODE[status])
+        report.durations.append(duration)
+        return row
+
+    def extend(self, names: list[str], codes: bytes, durations: list[float]) -> int:
+        """Add many results at once, and return the first one's row."""
+        report = self.report
+        row = len(report.names)
+        if row + len(names) > self._max_results:
+            raise too_many_results(self._max_results)
+        report.names += names if all(names) else [name or UNNAMED for name in names]
+        report.statuses += codes
+        report.durations.fromlist(durations)
+        return row
+
+    def status(self, word: str, statuses: Mapping[str, Status]) -> Status:
+        """What a format means by a word. One that is not known is never green."""
+        if word not in statuses:
+            self.warn(f"The status {word[:40]!r} is not known, and counts as an error.")
+        return statuses.get(word, Status.ERROR)
+
+    def set_message(self, row: int, message: str) -> None:
+        if message := message.strip():
+            if len(message) > MAX_MESSAGE:
+                message = message[: MAX_MESSAGE - 1] + "…"
+            # A conformance run gives one reason for a million skips: hold it once.
+            self.report.messages[row] = self._messages.setdefault(message, message)
+
+    def set_metrics(self, row: int, metrics: Any) -> None:
+        if metrics and isinstance(metrics, dict):
+            self.report.metrics[row] = bounded(metrics)
+
+    def set_measures(self, row: int, typing: Typing, elements: tuple[int, int] | None) -> None:
+        if typing != UNTYPED:
+            self.report.typings[row] = typing
+        if elements:
+            self.report.elements[row] = elements
+
+    def set_log(self, row: int, log: str) -> None:
+        if not log or log.isspace():
+            return
+        log = shorten(log)
+        limit = MAX_LOGS if STATUSES[self.report.statuses[row]] in FAILING else MAX_LOGS_NOT_FAILING
+        if self._log_chars + len(log) > limit:
+            self.warn("The logs are too large in all, so later ones were left out. Every result counts.")
+        else:
+            self._log_chars += len(log)
+            self.report.logs[row] = log
+
+    def share_log(self, rows: list[int], log: str) -> None:
+        """Give several results one log, which is held, and counted against the limit, once."""
+        if rows:
+            self.set_log(rows[0], log)
+            if kept := self.report.logs.get(rows[0]):
+                self.report.logs.update(dict.fromkeys(rows, kept))
+
+    def set_output(self, row: int, output: str) -> None:
+        """Keep what a test printed as its log, and add the cases that it reports."""
+        self.set_log(row, output)
+        if cases.MARK in output:
+            expected_to_fail = self.report.statuses[row] == CODE[Status.XFAIL]
+            self.add_cases(self.report.names[row], output, expected_to_fail)
+
+    def add_cases(self, parent: str, output: str, expected_to_fail: bool = False) -> None:
+        failures = []
+        if cases.MARK in output and cases.LIT_TRUNCATED in output:
+            self.warn(
+                f"lit cut the output of {parent[:200]}, so cases may be missing: raise -D output_limit."
+            )
+        for line in cases.case_lines(output):
+            try:
+                case = cases.parse_case(line)
+            except ValueError as error:
+                self.warn(f"{parent[:200]}: the line {line[:200]!r} was not read: {str(error)[:200]}.")
+                continue
+            failing = case.status in FAILING
+            status = Status.XFAIL if failing and expected_to_fail else case.status
+            row = self.add(f"{parent}:{case.name}", status, case.duration)
+            self.set_message(row, case.message)
+            self.set_measures(row, case.typing, case.elements)
+            if failing or status is Status.XFAIL:
+                failures.append(row)
+        self.share_log(failures, output)
+
+    def warn(self, warning: str) -> None:
+        warnings = self.report.warnings
+        if len(warnings) <= MAX_WARNINGS and warning not in warnings:
+            warnings.append(warning if len(warnings) < MAX_WARNINGS else "More warnings were left out.")
+
+    def mark_cut_short(self, warning: str) -> None:
+        self.report.cut_short = True
+        self.warn(warning)
+
+    def finish(self) -> Report:
+        report = self.report
+        if not report.names:
+            raise BadInput(f"The file was read as {report.format}, but holds no test results.")
+        durations = np.frombuffer(report.durations, np.float32)
+        durations[(durations < 0) | (durations > MAX_SECONDS)] = np.nan
+        if not any(CODE[status] in report.statuses for status in STATUSES if status not in FAILING):
+            self.warn("The file lists only failures. If it leaves out passes, the pass rate is too low.")
+        return report

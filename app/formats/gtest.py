@@ -1,0 +1,81 @@
+"""What GoogleTest's `--gtest_output=json` writes, and the names that its XML shares."""
+
+import re
+from typing import Any
+
+from app.formats.builder import ReportBuilder
+from app.formats.json_stream import JsonStream
+from app.formats.values import number_or_text, seconds
+from app.status import Status
+
+# Any other key of a test is a property that the test recorded.
+_OWN_KEYS = frozenset(
+    {"name", "classname", "file", "line", "status", "result", "timestamp", "time"}
+    | {"type_param", "value_param", "failures", "skipped"}
+)
+_NUMBERED = re.compile(r"/\d+$")
+_UNSTABLE = re.compile(r"-byte object <|0x[0-9a-fA-F]{6}|\b[0-9A-F]{16}\b|/tmp/")
+MAX_VALUE_PARAM = 200
+
+
+def full_name(suite: str, name: str, type_param: str | None, value_param: str | None) -> str:
+    """The name as GoogleTest prints it, with the parameters that are the same in every run."""
+    parameters = [f"TypeParam = {type_param}"] if type_param else []
+    # A test that names its own parameter says enough already.
+    if value_param and _NUMBERED.search(name) and _is_stable(value_param):
+        parameters.append(f"GetParam() = {value_param}")
+    plain = f"{suite}.{name}" if suite and name else suite or name
+    return f"{plain}, where {' and '.join(parameters)}" if parameters else plain
+
+
+def _is_stable(value: str) -> bool:
+    return len(value) <= MAX_VALUE_PARAM and not _UNSTABLE.search(value)
+
+
+def read(stream: JsonStream, builder: ReportBuilder) -> None:
+    builder.report.format = "gtest-json"
+    stream.source.check_count(b'"classname"')
+    for _ in stream.items():
+        suite = ""
+        for key in stream.members():
+            if key == "testsuite":
+                for tests in stream.batches(dict[str, Any]):
+                    for test in tests:
+                        _add(test, suite, builder)
+            elif key == "name":
+                suite = stream.typed(str)
+            else:
+                stream.value()
+
+
+def _add(test: dict[str, Any], suite: str, builder: ReportBuilder) -> None:
+    if "status" not in test:
+        return  # --gtest_list_tests writes the same shape, with no outcome
+    failures, skips = _texts(test.get("failures"), "failure"), _texts(test.get("skipped"), "message")
+    if test.get("failures"):
+        status = Status.FAIL
+    elif test["status"] == "NOTRUN" or test.get("result") in ("SKIPPED", "SUPPRESSED"):
+        status = Status.SKIP
+    else:
+        status = Status.PASS
+    classname, name, type_param, value_param = (
+        str(test.get(key) or "") for key in ("classname", "name", "type_param", "value_param")
+    )
+    name = full_name(classname or suite, name, type_param, value_param)
+    row = builder.add(name, status, seconds(test.get("time")))
+    builder.set_message(row, "" if failures else skips)
+    builder.set_output(row, failures)
+    properties = {key: value for key, value in test.items() if key not in _OWN_KEYS}
+    builder.set_metrics(
+        row,
+        {
+            key: number_or_text(value) if isinstance(value, str) else value
+            for key, value in properties.items()
+        },
+    )
+
+
+def _texts(entries: Any, key: str) -> str:
+    if not isinstance(entries, list):
+        return ""
+    return "\n".join([str(entry.get(key, "")) for entry in entries if isinstance(entry, dict)])

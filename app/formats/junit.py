@@ -1,0 +1,151 @@
+"""JUnit XML, as pytest, GoogleTest, ctest, Catch2, lit, surefire and others write it."""
+
+import re
+
+from app.formats import ctest, gtest, xml_stream
+from app.formats.builder import MAX_MESSAGE, UNNAMED, ReportBuilder
+from app.formats.source import Source
+from app.formats.values import number_or_text, seconds
+from app.formats.xml_stream import Element
+from app.status import CODE, FAILING, Status
+
+ROOTS = frozenset({"testsuites", "testsuite", "testcase"})
+
+_BY_CHILD = {
+    "error": Status.ERROR,
+    "failure": Status.FAIL,
+    "rerunError": Status.ERROR,
+    "rerunFailure": Status.FAIL,
+    "flakyError": Status.FLAKY,
+    "flakyFailure": Status.FLAKY,
+    "skipped": Status.SKIP,
+}
+_BY_ATTRIBUTE = {
+    **dict.fromkeys(["fail", "failed", "failure"], Status.FAIL),
+    **dict.fromkeys(["error", "errored"], Status.ERROR),
+    **dict.fromkeys(["skip", "skipped", "disabled", "notrun", "ignored", "suppressed"], Status.SKIP),
+    "crash": Status.CRASH,
+    "timeout": Status.TIMEOUT,
+}
+_OUTPUTS = ("system-out", "system-err")
+_PLACEHOLDERS = ("", "pytest", "(empty)")  # what pytest and ctest call a suite that nobody named
+_TIMESTAMP = re.compile(r"-\d{14}$")  # unittest-xml-reporting adds the run's time to each suite's name
+
+
+def read(source: Source, builder: ReportBuilder) -> None:
+    builder.report.format = "junit"
+    source.check_count(b"<testcase")
+    # Failures with no log of their own, by the depth of their suite, whose output may come later.
+    without_log: dict[int, list[int]] = {}
+    suite, classname, path, prefix = None, None, "", ""
+    for element in xml_stream.records(source, ROOTS):
+        if element.tag != "testcase":
+            _finish_suite(element, without_log.pop(element.depth, []), builder)
+            continue
+        attributes = element.attributes
+        if element.parent is not suite:
+            suite, classname = element.parent, None
+            path = _suite_path(suite)
+        if attributes.get("classname", "") != classname:
+            classname = attributes.get("classname", "")
+            prefix = _joined(path, classname)
+        name = attributes.get("name", "")
+        if "status" in attributes or element.children or name == classname or not (name and prefix):
+            row = _add_case(element, path, prefix, builder)
+            if builder.report.statuses[row] <= CODE[Status.FAIL] and row not in builder.report.logs:
+                without_log.setdefault(element.depth - 1, []).append(row)
+        else:
+            builder.add(f"{prefix}::{name}", Status.PASS, seconds(attributes.get("time")))
+
+
+def _suite_path(element: Element | None) -> str:
+    if element is None:
+        return ""
+    name = _TIMESTAMP.sub("", element.attributes.get("name", "")) if element.tag == "testsuite" else ""
+    return _joined(_suite_path(element.parent), "" if name in _PLACEHOLDERS else name)
+
+
+def _joined(outer: str, inner: str) -> str:
+    """`outer::inner`, without saying twice what the inner name repeats."""
+    if not outer or not inner:
+        return outer or inner
+    last = outer.rpartition("::")[2]
+    return outer if inner in (outer, last) else f"{outer}::{inner.removeprefix(last + '.')}"
+
+
+def _name(attributes: dict[str, str], path: str, prefix: str) -> str:
+    name = attributes.get("name", "")
+    if "result" in attributes or "type_param" in attributes or "value_param" in attributes:
+        return gtest.full_name(prefix, name, attributes.get("type_param"), attributes.get("value_param"))
+    # ctest gives each test a class of the same name.
+    return _joined(path, name) if name == attributes.get("classname", "") else _joined_plainly(prefix, name)
+
+
+def _joined_plainly(prefix: str, name: str) -> str:
+    return f"{prefix}::{name}" if prefix and name else prefix or name
+
+
+def _add_case(case: Element, path: str, prefix: str, builder: ReportBuilder) -> int:
+    attributes = case.attributes
+    status = _BY_ATTRIBUTE.get(attributes.get("status", "").lower(), Status.PASS)
+    if attributes.get("result") == "skipped":
+        status = Status.SKIP
+    name, duration = _name(attributes, path, prefix), seconds(attributes.get("time"))
+    if not case.children:
+        return builder.add(name, status, duration)
+    outcomes = case.find_all(*_BY_CHILD)
+    worst = min(outcomes, key=lambda outcome: CODE[_status(outcome)], default=None)
+    if worst and (status not in FAILING or CODE[_status(worst)] < CODE[status]):
+        status = _status(worst)
+    message = _reason(worst) if worst else ""
+    if attributes.get("status") in ("fail", "notrun"):
+        status = ctest.refined(status, message)
+    row = builder.add(name, status, duration)
+    builder.set_message(row, message)
+    builder.set_metrics(row, _properties(case))
+    texts = [_text(outcome) for outcome in outcomes] + [output.text for output in case.find_all(*_OUTPUTS)]
+    builder.set_output(row, _log(texts))
+    return row
+
+
+def _status(outcome: Element) -> Status:
+    if outcome.tag == "skipped" and outcome.attributes.get("type", "").lower() in ("pytest.xfail", "xfail"):
+        return Status.XFAIL
+    return _BY_CHILD[outcome.tag]
+
+
+def _reason(outcome: Element) -> str:
+    return outcome.attributes.get("message") or (outcome.text if outcome.tag == "skipped" else "")
+
+
+def _text(outcome: Element) -> str:
+    """An outcome's details. A message that is too long to be kept whole as one counts as such."""
+    text = _log([outcome.text, *(child.text for child in outcome.children)])
+    message = outcome.attributes.get("message", "")
+    return text or (message if len(message) > MAX_MESSAGE else "")
+
+
+def _log(texts: list[str]) -> str:
+    return "\n".join([text for text in texts if text and not text.isspace()])
+
+
+def _properties(case: Element) -> dict[str, int | float | str]:
+    return {
+        member.attributes["name"]: number_or_text(member.attributes.get("value", member.text))
+        for group in case.find_all("properties")
+        for member in group.children
+        if "name" in member.attributes
+    }
+
+
+def _finish_suite(suite: Element, without_log: list[int], builder: ReportBuilder) -> None:
+    if not suite.children:
+        return
+    path = _suite_path(suite)
+    output = _log([output.text for output in suite.find_all(*_OUTPUTS)])
+    builder.share_log(without_log, output)
+    # A suite whose set-up failed may have no test to put the failure on.
+    if suite.find_all("error", "failure"):
+        _add_case(Element("testcase", {}, None, 0, 0, suite.children), path, path, builder)
+    else:
+        builder.add_cases(path or UNNAMED, output)

@@ -1,0 +1,61 @@
+"""What `lit -o` writes. Micro-results are entries like any other, named `PARENT:KEY`."""
+
+from typing import Any
+
+import msgspec
+
+from app.formats.builder import ReportBuilder
+from app.formats.json_stream import JsonStream
+from app.formats.values import seconds
+from app.status import CODE, Status
+
+STATUSES = {
+    "PASS": Status.PASS,
+    "FLAKYPASS": Status.FLAKY,
+    "FIXED": Status.FLAKY,
+    "XPASS": Status.XPASS,
+    "XFAIL": Status.XFAIL,
+    "FAIL": Status.FAIL,
+    "TIMEOUT": Status.TIMEOUT,
+    "UNRESOLVED": Status.ERROR,
+    "UNSUPPORTED": Status.SKIP,
+    "SKIPPED": Status.SKIP,
+    "EXCLUDED": Status.SKIP,
+    # LLVM's test-suite adds these two: the executable is missing, or is the same as last time.
+    "NOEXE": Status.ERROR,
+    "NOCHANGE": Status.SKIP,
+}
+_CODES = {word: CODE[status] for word, status in STATUSES.items()}
+
+
+class _Test(msgspec.Struct, gc=False):
+    # In the order that lit writes them, which msgspec tries first.
+    code: str
+    name: str
+    elapsed: Any = None
+    output: str | None = None
+    metrics: Any = None
+
+
+def read(stream: JsonStream, builder: ReportBuilder) -> None:
+    builder.report.format = "lit-json"
+    stream.source.check_count(b'"code"')
+    for tests in stream.batches(_Test):
+        try:
+            codes = bytes([_CODES[test.code] for test in tests])
+        except KeyError:
+            codes = bytes([CODE[builder.status(test.code, STATUSES)] for test in tests])
+        durations = [test.elapsed if type(test.elapsed) is float else seconds(test.elapsed) for test in tests]
+        first = builder.extend([test.name for test in tests], codes, durations)
+        for row, test in [pair for pair in enumerate(tests, first) if pair[1].output or pair[1].metrics]:
+            set_output(builder, row, test.output or "")
+            builder.set_metrics(row, test.metrics)
+
+
+def set_output(builder: ReportBuilder, row: int, output: str) -> None:
+    """The output of a test that did not run is the reason for that."""
+    if builder.report.statuses[row] == CODE[Status.SKIP]:
+        builder.set_message(row, output)
+        if output.strip() == builder.report.messages.get(row) and "\n" not in output.strip():
+            return
+    builder.set_output(row, output)

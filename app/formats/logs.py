@@ -1,0 +1,55 @@
+"""Long logs keep their head and their tail."""
+
+from app.errors import TooLarge
+from app.formats.cases import case_lines
+
+MAX_LOG = 2**18  # characters
+GAP = "\n[... the middle of this log was left out ...]\n"
+_SIDE = (MAX_LOG - len(GAP)) // 2
+_MAX_LINE = 4096
+
+BUFFER_CHARS = 2**22
+MAX_CASE_CHARS = 2**25
+
+
+def _ends(log: str) -> tuple[int, int]:
+    """Where the head stops and the tail starts: between lines, unless those are very long."""
+    head = log.rfind("\n", _SIDE - _MAX_LINE, _SIDE)
+    tail = log.find("\n", len(log) - _SIDE, len(log) - _SIDE + _MAX_LINE)
+    return head if head >= 0 else _SIDE, tail + 1 if tail >= 0 else len(log) - _SIDE
+
+
+def shorten(log: str) -> str:
+    if len(log) <= MAX_LOG:
+        return log
+    head, tail = _ends(log)
+    return log[:head] + GAP + log[tail:]
+
+
+def condense(log: str) -> str:
+    """Shorten a log that is still being read: the case lines of its middle are results, and stay."""
+    if len(log) <= BUFFER_CHARS:
+        return log
+    head, tail = _ends(log)
+    cases = "".join([f"{line}\n" for line in case_lines(log[head:tail])])
+    if len(cases) > MAX_CASE_CHARS:
+        raise TooLarge(f"One test prints more than {MAX_CASE_CHARS:,} characters of case lines.")
+    return log[:head] + GAP + cases + log[tail:]
+
+
+class LogBuffer:
+    """Gathers a log of any length in bounded memory."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._room = BUFFER_CHARS
+
+    def write(self, text: str) -> None:
+        self._pieces.append(text)
+        self._room -= len(text)
+        if self._room < 0:
+            self._pieces = [condense(self.text())]
+            self._room = BUFFER_CHARS
+
+    def text(self) -> str:
+        return "".join(self._pieces)

@@ -1,0 +1,67 @@
+"""A result file as text, a piece at a time, so that its size does not set the memory used."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from app.errors import BadInput, TooLarge
+
+CHUNK = 2**17  # characters; small enough to stay in the processor's cache
+MAX_LINE = 2**22
+COUNT_FIRST_BYTES = 2**25
+
+
+def too_many_results(limit: int) -> TooLarge:
+    return TooLarge(f"The file holds more than {limit:,} results: upload it in shards.")
+
+
+class Source:
+    def __init__(self, path: Path, max_results: int) -> None:
+        self.path = path
+        self.max_results = max_results
+        with path.open("rb") as file:
+            self.first_bytes = file.read(CHUNK)
+        self.encoding = json.detect_encoding(self.first_bytes)
+        self.head = next(self.chunks(), "")
+
+    def chunks(self) -> Iterator[str]:
+        with self.path.open(encoding=self.encoding, errors="replace") as file:
+            try:
+                yield from iter(partial(file.read, CHUNK), "")
+            except UnicodeError as error:
+                raise BadInput(f"The file is not text in {self.encoding}.") from error
+
+    def blocks(self) -> Iterator[str]:
+        """Whole lines, each with its line break in front. Only a line past MAX_LINE is split."""
+        rest = "\n"
+        for chunk in self.chunks():
+            rest += chunk
+            end = rest.rfind("\n")
+            if end <= 0:
+                end = len(rest) if len(rest) > MAX_LINE else 0
+            if end:
+                yield rest[:end]
+                rest = rest[end:]
+        yield rest
+
+    def check_count(self, marker: bytes, spare: int = 0) -> None:
+        """Refuse a large file by the marker that each result has, before its results fill the memory."""
+        if self.path.stat().st_size < COUNT_FIRST_BYTES:
+            return
+        count = 0
+        with self.path.open("rb") as file:
+            while data := file.read(2**20):
+                count += data.count(marker)
+                if count > self.max_results + spare:
+                    raise too_many_results(self.max_results)
+
+
+def split_at(pattern: re.Pattern[str], block: str) -> Iterator[tuple[str, re.Match[str] | None]]:
+    """Each match with the text before it, then the remaining text with None."""
+    start = 0
+    for match in pattern.finditer(block):
+        yield block[start : match.start()], match
+        start = match.end()
+    yield block[start:], None
