@@ -1,0 +1,3 @@
+from workers.commands import commands
+
+commands()

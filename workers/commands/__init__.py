@@ -1,0 +1,16 @@
+"""The commands of the agent and client. They import heavy libraries only when they run."""
+
+import typer
+
+from workers.commands import compare, devices, gate, upload
+
+commands = typer.Typer(
+    help="Run GPU test suites and send their results to Chipboard.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+commands.command()(devices.devices)
+commands.command()(upload.upload)
+commands.command()(gate.gate)
+commands.command()(compare.compare)

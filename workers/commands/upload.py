@@ -1,0 +1,117 @@
+"""`chipboard upload`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from workers.bundle import RunInfo, default_outbox
+from workers.commands.gate import Gate, GateSwitch, asked_for
+from workers.commands.options import run_description, with_options
+from workers.commands.terminal import reports_errors, say, summary, upload_progress, warn
+from workers.errors import WorkerError
+
+if TYPE_CHECKING:
+    from workers.client import Client, Delivery, Json
+
+
+@reports_errors
+@with_options(given=run_description, settings=Gate)
+def upload(
+    given: RunInfo,
+    settings: Gate,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(help="Result files, globs, folders or bundles. With none, the outbox is sent."),
+    ] = None,
+    detect: Annotated[
+        bool, typer.Option(help="Fill in what the flags leave open from git, the CI job and the GPU.")
+    ] = True,
+    gate: GateSwitch = False,
+) -> None:
+    """Upload test results and print the link to their run."""
+    from workers.client import Client
+
+    judge = asked_for(gate, settings)
+    with Client() as client:
+        if files or given.error:
+            runs = _send_files(client, files or [], given, detect)
+        elif judge or given != RunInfo(project=given.project):
+            # An empty variable in a CI script must not pass for an upload.
+            raise WorkerError("name the result files, or say with --error why there are none")
+        else:
+            return _send_outbox(client)
+        if judge:
+            judge.enforce(client, [run["id"] for run in runs])
+
+
+def print_run(client: "Client", run: "Json") -> None:
+    for warning in run["warnings"]:
+        warn(f"warning: {warning}")
+    say(summary(run))
+    say(client.run_link(run["id"]))
+
+
+def print_delivery(client: "Client", delivery: "Delivery") -> None:
+    if delivery.run:
+        print_run(client, delivery.run)
+    elif delivery.error:
+        warn(delivery.error)
+        warn(f"The bundle {'is set aside as' if delivery.set_aside else 'waits as'} {delivery.bundle}")
+    else:
+        say(f"Another process is sending {delivery.bundle.name}")
+
+
+def _send_files(client: "Client", arguments: list[str], given: RunInfo, detect: bool) -> list["Json"]:
+    from workers.client import upload_bundle, upload_files
+    from workers.client.files import select
+
+    selection = select(arguments)
+    if passed_over := selection.passed_over:
+        names = ", ".join(map(str, passed_over[:5])) + (", ..." if len(passed_over) > 5 else "")
+        warn(f"Not results, so left out ({len(passed_over):,}): {names}", "dim")
+    runs = []
+    if selection.results or not selection.bundles:
+        if not given.suite:
+            raise WorkerError("name the suite with --suite")
+        info = _described(given) if detect else given
+        with upload_progress() as progress:
+            runs.append(upload_files(client, info, selection.result_files(), progress))
+        print_run(client, runs[-1])
+    for bundle in selection.bundles:
+        with upload_progress() as progress:
+            runs.append(upload_bundle(client, bundle, given, progress))
+        print_run(client, runs[-1])
+    return runs
+
+
+def _described(given: RunInfo) -> RunInfo:
+    from workers.client import detect
+    from workers.devices import discover, host_name
+
+    info = detect(Path.cwd(), os.environ, given)
+    # Results that name another place, or no chip at all, say nothing of this machine's GPU.
+    if given.device or given.kind == "compile" or given.host not in (None, host_name()):
+        return info
+    gpus = [device for device in discover() if not device.is_cpu]
+    if len(gpus) != 1 or not (given.chipset or gpus[0].chipset).lower().startswith(gpus[0].chipset):
+        return info
+    [gpu] = gpus
+    return info.filled_from(
+        RunInfo(device=gpu.name, host=host_name(), chipset=gpu.chipset, driver=gpu.driver)
+    )
+
+
+def _send_outbox(client: "Client") -> None:
+    from workers.client import send_outbox
+
+    deliveries = []
+    with upload_progress() as progress:
+        for delivery in send_outbox(client, progress=progress):
+            print_delivery(client, delivery)
+            deliveries.append(delivery)
+    if not deliveries:
+        say(f"No bundle is waiting in {default_outbox()}")
+    if any(delivery.error for delivery in deliveries):
+        raise WorkerError("not every bundle was sent")
