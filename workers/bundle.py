@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 from uuid import uuid4
@@ -22,7 +21,7 @@ FORMAT_VERSION = 1
 SUFFIX = ".chipboard"
 MANIFEST = "bundle.json"
 # Parameters travel in the request line, which proxies cap at about 8 KB.
-LONGEST_ERROR = 1500
+LONGEST_VALUE = 1500
 
 
 class RunInfo(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -51,21 +50,27 @@ class RunInfo(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def filled_from(self, other: "RunInfo") -> Self:
         """A copy in which `other` supplies whatever this one leaves open."""
-        fields = {name: getattr(self, name) or getattr(other, name) for name in self.__struct_fields__}
-        return type(self)(**fields | {"labels": other.labels | self.labels})
+        gaps = {name: getattr(other, name) for name in self.__struct_fields__ if not getattr(self, name)}
+        return msgspec.structs.replace(self, **gaps | {"labels": other.labels | self.labels})
 
-    def query(self) -> dict[str, str | list[str]]:
-        fields = {name: value for name, value in msgspec.to_builtins(self).items() if value}
-        if self.error:
-            fields["error"] = self.error.encode(errors="replace")[:LONGEST_ERROR].decode(errors="ignore")
-        if labels := fields.pop("labels", None):
-            fields["label"] = [f"{name}:{value}" for name, value in labels.items()]
-        return fields
+    def query(self) -> list[tuple[str, str]]:
+        fields = msgspec.to_builtins(self)
+        pairs = [("label", f"{name}:{value}") for name, value in fields.pop("labels", {}).items()]
+        pairs += [(name, "true" if value is True else str(value)) for name, value in fields.items() if value]
+        return [(name, _shortened(value)) for name, value in pairs]
+
+
+def _shortened(text: str) -> str:
+    """Keeps both ends, since the cause of an error may stand at either."""
+    data = text.encode(errors="replace")
+    if len(data) > LONGEST_VALUE:
+        data = data[: LONGEST_VALUE // 2] + b" ... " + data[-LONGEST_VALUE // 2 :]
+    return data.decode(errors="ignore")
 
 
 class ResultFile(NamedTuple):
     name: str
-    open: Callable[[], IO[bytes] | BufferedIOBase]
+    open: Callable[[], IO[bytes]]
 
 
 class Bundle(NamedTuple):
@@ -125,7 +130,7 @@ def read_bundle(path: Path) -> Iterator[Bundle]:
                 ResultFile(name.partition("/")[2], partial(archive.open, name)) for name in manifest.files
             ]
             yield Bundle(manifest.run, files)
-    except (zipfile.BadZipFile, zlib.error) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise BundleError(f"{path} is damaged or is not a bundle: {error}") from error
 
 
@@ -134,7 +139,7 @@ def _read_manifest(archive: zipfile.ZipFile, path: Path) -> _Manifest:
         text = archive.read(MANIFEST)
         if (version := msgspec.json.decode(text, type=_Versioned).version) > FORMAT_VERSION:
             raise NewerBundleError(
-                f"{path} has bundle format {version}, and this Chipboard reads up to {FORMAT_VERSION}: upgrade it"
+                f"{path} has bundle format {version}, but this Chipboard reads {FORMAT_VERSION}: upgrade it"
             )
         manifest = msgspec.json.decode(text, type=_Manifest)
         for name in manifest.files:

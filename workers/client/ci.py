@@ -18,7 +18,7 @@ class Job:
     info: RunInfo
     # The key that this job shares with its siblings in a matrix, for shards that the user numbers.
     family_key: str | None = None
-    # The branch that a pull request is for.
+    # The branch that a pull request is for, else the repository's default.
     target_branch: str | None = None
     # Whether the revision is the pull request merged into that branch.
     is_merge: bool = False
@@ -56,25 +56,15 @@ def _github(variables: Variables) -> Job:
     ref, run = variables.get("GITHUB_REF", ""), variables.get("GITHUB_RUN_ID")
     # A workflow that another one starts runs on the default branch, whatever that one tested.
     earlier = event.get("workflow_run") or {}
-    issue = event.get("issue") or {}
-    pull = (
-        event.get("pull_request")
-        or (issue if "pull_request" in issue else None)
-        or (next(iter(earlier.get("pull_requests") or []), None) if _from_pull_request(earlier) else None)
-        or {}
+    pull = _github_pull_request(event, variables)
+    branch = _branch(
+        pull.get("number"), None, earlier.get("head_branch") or re.sub(r"^refs/(heads/)?", "", ref)
     )
-    if pull:
-        branch = f"pull/{pull['number']}"
-    elif _from_pull_request(earlier) or "GITHUB_HEAD_REF" in variables:
-        numbered = re.match(r"refs/pull/(\d+)/", ref)
-        branch = f"pull/{numbered[1] if numbered else earlier.get('head_branch') or variables.get('GITHUB_HEAD_REF')}"
-    else:
-        branch = earlier.get("head_branch") or re.sub(r"^refs/(heads/)?", "", ref)
     attempt = _number(variables.get("GITHUB_RUN_ATTEMPT"))
     page = f"{variables.get('GITHUB_SERVER_URL', 'https://github.com')}/{variables.get('GITHUB_REPOSITORY')}"
     info = RunInfo(
         revision=earlier.get("head_sha") or variables.get("GITHUB_SHA"),
-        branch=branch or None,
+        branch=branch,
         base_revision=pull.get("base", {}).get("sha") or event.get("merge_group", {}).get("base_sha"),
         # No variable tells the jobs of a matrix apart: their targets, devices or shards do.
         key=_key("github", run, variables.get("GITHUB_JOB")),
@@ -82,6 +72,7 @@ def _github(variables: Variables) -> Job:
         url=run and f"{page}/actions/runs/{run}/attempts/{attempt or 1}",
     )
     target = variables.get("GITHUB_BASE_REF") or pull.get("base", {}).get("ref")
+    target = target or event.get("repository", {}).get("default_branch")
     return Job(info, target_branch=target, is_merge=bool(re.fullmatch(r"refs/pull/\d+/merge", ref)))
 
 
@@ -92,8 +83,17 @@ def _github_event(variables: Variables) -> dict[str, Any]:
         return {}
 
 
-def _from_pull_request(workflow_run: dict[str, Any]) -> bool:
-    return str(workflow_run.get("event")).startswith("pull_request")
+def _github_pull_request(event: dict[str, Any], variables: Variables) -> dict[str, Any]:
+    """The pull request that the job is about, if any. Where its number is not given, its branch stands in."""
+    earlier, issue = event.get("workflow_run") or {}, event.get("issue") or {}
+    if "pull_request" in event:
+        return dict(event["pull_request"])
+    if "pull_request" in issue:
+        return {"number": issue["number"]}
+    if str(earlier.get("event")).startswith("pull_request"):
+        return next(iter(earlier.get("pull_requests") or []), {"number": earlier.get("head_branch")})
+    numbered = re.match(r"refs/pull/(\d+)/", variables.get("GITHUB_REF", ""))
+    return {"number": numbered[1] if numbered else variables.get("GITHUB_HEAD_REF")}
 
 
 def _gitlab(variables: Variables) -> Job:
@@ -105,7 +105,7 @@ def _gitlab(variables: Variables) -> Job:
     pipeline = variables.get("CI_PIPELINE_ID")
     family_key = _key("gitlab", pipeline, re.sub(r"(:? \d+/\d+|: \[.*\])$", "", name))
     attempt = _counted_from_zero(variables.get("CI_JOB_RETRY_COUNT"))
-    # Before GitLab 19.3 a retry has no number. As a run of its own it is not held to the first try's failures.
+    # Before GitLab 19.3 a retry has no number. As a run of its own, it escapes the first try's failures.
     own_key = _key("gitlab", pipeline, name if attempt else variables.get("CI_JOB_ID"))
     merged_into = variables.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
     time = variables.get("CI_COMMIT_TIMESTAMP")
@@ -119,7 +119,7 @@ def _gitlab(variables: Variables) -> Job:
         attempt=attempt,
         url=variables.get("CI_JOB_URL"),
     )
-    target = variables.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+    target = variables.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME") or variables.get("CI_DEFAULT_BRANCH")
     return Job(info, family_key, target, is_merge=bool(merged_into))
 
 
@@ -141,14 +141,14 @@ def _buildkite(variables: Variables) -> Job:
         attempt=_counted_from_zero(variables.get("BUILDKITE_RETRY_COUNT")),
         url=page and f"{page}#{variables.get('BUILDKITE_JOB_ID', '')}",
     )
-    return Job(info, _key("buildkite", build), variables.get("BUILDKITE_PULL_REQUEST_BASE_BRANCH"))
+    target = _first(variables, "BUILDKITE_PULL_REQUEST_BASE_BRANCH", "BUILDKITE_PIPELINE_DEFAULT_BRANCH")
+    return Job(info, _key("buildkite", build), target)
 
 
 def _jenkins(variables: Variables) -> Job:
     # Multibranch pipelines, then the GitHub, GitLab and Gerrit plugins.
-    pulls = ("CHANGE_ID", "ghprbPullId", "gitlabMergeRequestIid", "GERRIT_CHANGE_NUMBER")
-    targets = ("CHANGE_TARGET", "ghprbTargetBranch", "gitlabTargetBranch", "GERRIT_BRANCH")
-    pull, target = (next(filter(None, map(variables.get, names)), None) for names in (pulls, targets))
+    pull = _first(variables, "CHANGE_ID", "ghprbPullId", "gitlabMergeRequestIid", "GERRIT_CHANGE_NUMBER")
+    target = _first(variables, "CHANGE_TARGET", "ghprbTargetBranch", "gitlabTargetBranch", "GERRIT_BRANCH")
     checked_out = re.sub(r"^(refs/(heads|remotes)/)?(origin/)?", "", variables.get("GIT_BRANCH", ""))
     build = variables.get("BUILD_TAG")
     info = RunInfo(
@@ -163,6 +163,10 @@ def _jenkins(variables: Variables) -> Job:
 def _branch(pull: str | None, tag: str | None, branch: str | None) -> str | None:
     """A pull request goes by its number, since its own branch may be a fork's `main`."""
     return f"pull/{pull}" if pull else f"tags/{tag}" if tag else branch or None
+
+
+def _first(variables: Variables, *names: str) -> str | None:
+    return next((variables[name] for name in names if name in variables), None)
 
 
 def _key(system: str, *parts: str | None) -> str | None:

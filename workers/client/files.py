@@ -3,9 +3,11 @@
 import glob
 import os
 import re
+import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from io import FileIO
 from pathlib import Path
 
 from workers.bundle import SUFFIX, ResultFile
@@ -16,7 +18,7 @@ SNIFFED_BYTES = 1 << 16
 RESULT_MARKS = {
     ".xml": rb"<(testsuites?|testcase|Testing)[\s>/]",
     ".json": rb'"(tests|testsuites|results)"\s*:\s*(\{|\[\s*\{)|"(__version__|results_version)"\s*:',
-    ".csv": rb"(?m)^.+,(Pass|Fail|Skip|Crash|Flake|Warn|Timeout|Missing|Expected\w+|Unexpected\w+|KnownFlake)\b",
+    ".csv": rb"(?m)^.+,(Pass|Fail|Skip|Crash|Flake|Warn|Timeout|Missing|(Expected|Unexpected|Known)\w+)\b",
     ".qpa": rb"#sessionInfo|#beginSession|#beginTestCaseResult",
     **dict.fromkeys((".log", ".txt"), rb"-- Testing: \d+|[A-Z]{4}: .+ :: .+ \(\d+ of \d+\)"),
 }
@@ -32,7 +34,7 @@ class Selection:
         """Named from their common folder, so that the place of a checkout makes no difference."""
         paths = [path.absolute() for path in self.results]
         root = os.path.commonpath([path.parent for path in paths]) if paths else ""
-        return [ResultFile(str(path.relative_to(root)), partial(path.open, "rb")) for path in paths]
+        return [ResultFile(str(path.relative_to(root)), partial(FileIO, path)) for path in paths]
 
 
 def select(arguments: Iterable[str]) -> Selection:
@@ -45,8 +47,12 @@ def select(arguments: Iterable[str]) -> Selection:
             raise WorkerError(f"{argument} holds no result file or bundle")
         chosen |= {path.resolve(): path for path in found}
     for path in chosen.values():
-        (selection.bundles if path.suffix == SUFFIX else selection.results).append(path)
+        (selection.bundles if _is_bundle(path) else selection.results).append(path)
     return selection
+
+
+def _is_bundle(path: Path) -> bool:
+    return path.suffix == SUFFIX or (path.is_file() and zipfile.is_zipfile(path))
 
 
 def _matches(argument: str) -> list[Path]:

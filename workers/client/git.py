@@ -27,7 +27,7 @@ class Checkout:
         )
 
     def branch(self, commit: str) -> str:
-        """A detached commit is on the main branch only if that holds it: no branch at all would count as main."""
+        """Never empty, since a run with no branch counts as main."""
         if checked_out := self._ask("symbolic-ref", "HEAD"):
             return checked_out.removeprefix("refs/heads/")
         main = self.main_branch()

@@ -145,14 +145,14 @@ def _retry_after(header: str) -> float | None:
     return max(0.0, mktime_tz(date) - time.time()) if date else None
 
 
-def _backoff(error: Exception) -> bool | float:
+def _backoff(error: BaseException) -> bool | float:
     if not isinstance(error, UnavailableError):
         return False
     return min(error.retry_after, LONGEST_WAIT) if error.retry_after else True
 
 
-def _log_retry(retry: RetryDetails) -> None:
-    logging.getLogger(__name__).warning("%s; trying again in %.1f s", retry.caused_by, retry.wait_for)
+def _log_retry(details: RetryDetails) -> None:
+    logging.getLogger(__name__).warning("%s; trying again in %.1f s", details.caused_by, details.wait_for)
 
 
 # stamina's own hooks would print the request's arguments.

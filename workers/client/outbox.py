@@ -41,7 +41,7 @@ def send_outbox(
 
 
 def deliver(client: Client, bundle: Path, progress: Progress | None = None) -> Delivery:
-    """Uploads a waiting bundle and removes it. One that can never be accepted is set aside, with the reason."""
+    """Uploads a waiting bundle and removes it. One refused for good is set aside, with the reason."""
     try:
         # Opened for writing, without which NFS grants no exclusive lock.
         with bundle.open("r+b") as claim:

@@ -41,7 +41,8 @@ def upload(
             # An empty variable in a CI script must not pass for an upload.
             raise WorkerError("name the result files, or say with --error why there are none")
         else:
-            return _send_outbox(client)
+            _send_outbox(client)
+            return
         if judge:
             judge.enforce(client, [run["id"] for run in runs])
 

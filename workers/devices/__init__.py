@@ -61,7 +61,7 @@ def host_name() -> str:
 
 
 def _finished(device: Device) -> Device:
-    """Adds the name, and the features that follow from what the sources said."""
+    """Adds the name, and the features and pins that follow from what the sources said."""
     if device.is_cpu:
         chipset = platform.machine().lower()
         name = f"{device.model} ({host_name()} CPU)"
@@ -73,6 +73,8 @@ def _finished(device: Device) -> Device:
     if device.chipset:
         prefix = "" if device.vendor == "intel" else f"{device.vendor}_gpu_"
         features |= {device.chipset, f"arch-{prefix}{device.chipset}"}
+    if device.vendor == "nvidia" and device.uuid:
+        device = replace(device, environment=device.environment | {"CUDA_VISIBLE_DEVICES": device.uuid})
     model = device.model or f"{device.vendor.upper()} {device.chipset or 'GPU'}"
     name = f"{model} ({host_name()} #{device.index})"
     return replace(device, name=name, model=model, features=device.features | features)

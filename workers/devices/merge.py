@@ -65,19 +65,21 @@ def _match(sighting: Sighting, peers: list[_Entry], complete: bool) -> _Entry | 
             same,
             key=lambda entry: (sum(_agreements(entry.device, device)), sighting.source not in entry.sources),
         )
-    # With nothing to compare, the nth device of a model in one listing is the nth in another.
-    unseen = [
-        entry
-        for entry in peers
-        if sighting.source not in entry.sources
-        and not _agreements(entry.device, device)
-        and (entry.visible or not complete)
-    ]
-    namesakes = [entry for entry in unseen if entry.device.model == device.model]
-    return next(iter(namesakes or (unseen if complete else [])), None)
+    unseen = [entry for entry in peers if sighting.source not in entry.sources]
+    if complete:
+        # It has to be one of these, whatever the source calls it.
+        return max(
+            (entry for entry in unseen if entry.visible),
+            key=lambda entry: (entry.device.model == device.model, entry.device.chipset == device.chipset),
+            default=None,
+        )
+    # With no identifier to compare, the nth device of a model in one listing is the nth in another.
+    namesakes = (entry for entry in unseen if entry.device.model == device.model)
+    return next((entry for entry in namesakes if not _agreements(entry.device, device)), None)
 
 
 def _agreements(one: Device, other: Device) -> list[bool]:
     """For each identifier that both have, whether it is the same."""
+    # Only NVML knows whether a UUID begins with GPU- or MIG-.
     pairs = (one.uuid[-36:], other.uuid[-36:]), (one.pci_address, other.pci_address)
     return [mine == theirs for mine, theirs in pairs if mine and theirs]

@@ -1,6 +1,8 @@
 """NVIDIA GPUs and their health, from NVML."""
 
+import logging
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,9 @@ DRIVER_GPUS = Path("/proc/driver/nvidia/gpus")
 def sightings(environment: Environment) -> list[Sighting]:
     devices = call_in_child(list_devices, environment)
     visible = selected(devices, environment.get("CUDA_VISIBLE_DEVICES"))
-    return [Sighting("nvml", device, device in visible) for device in devices]
+    for lost in (device for device in visible if not device.uuid):
+        logging.getLogger(__name__).warning("NVIDIA GPU %d does not answer, and is left out", lost.index)
+    return [Sighting("nvml", device, device in visible) for device in devices if device.uuid]
 
 
 def list_devices() -> list[Device]:
@@ -25,9 +29,9 @@ def list_devices() -> list[Device]:
         pynvml.nvmlInit()
     except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded):
         return []
-    # A card that has fallen off the bus must not hide the others.
-    cards = (_optional(_card, position) for position in range(pynvml.nvmlDeviceGetCount()))
-    return [device for card in cards for device in card or []]
+    # A card that has fallen off the bus must neither hide the others nor change their numbers.
+    positions = range(pynvml.nvmlDeviceGetCount())
+    return [device for at in positions for device in _optional(_card, at) or [Device(index=at)]]
 
 
 def read_health(uuid: str) -> Health:
@@ -37,9 +41,10 @@ def read_health(uuid: str) -> Health:
         if uuid.startswith("MIG-"):
             handle = pynvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle)
         # Reaches the card itself, where the handle may come from the driver's memory.
-        pynvml.nvmlDeviceGetPerformanceState(handle)
-    except pynvml.NVMLError_NotSupported:
-        pass
+        with suppress(pynvml.NVMLError_NotSupported, pynvml.NVMLError_NoPermission):
+            pynvml.nvmlDeviceGetPerformanceState(handle)
+    except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_NotSupported):
+        return Health(ok=True)
     except pynvml.NVMLError as error:
         return Health.silent(str(error))
     uncorrected = pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED
@@ -79,14 +84,12 @@ def _mig_instances(handle: Any) -> Iterator[tuple[int, Any]]:
 
 
 def _identified(card: Device, handle: Any, model_suffix: str = "") -> Device:
-    uuid = pynvml.nvmlDeviceGetUUID(handle)
     memory = _optional(pynvml.nvmlDeviceGetMemoryInfo, handle)
     return replace(
         card,
         model=pynvml.nvmlDeviceGetName(handle) + model_suffix,
-        uuid=uuid,
+        uuid=pynvml.nvmlDeviceGetUUID(handle),
         memory=memory.total if memory else None,
-        environment={"CUDA_VISIBLE_DEVICES": uuid},
     )
 
 

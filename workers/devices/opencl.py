@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Queries of clGetDeviceInfo, from cl_ext.h. pyopencl lacks several, so all are asked the same way.
 UUID_KHR, PCI_BUS_INFO_KHR = 0x106A, 0x410F
 COMPUTE_CAPABILITY_MAJOR_NV, COMPUTE_CAPABILITY_MINOR_NV = 0x4000, 0x4001
-TOPOLOGY_AMD, BOARD_NAME_AMD = 0x4037, 0x4038
+BOARD_NAME_AMD = 0x4038
 SUB_GROUP_SIZES_INTEL, IP_VERSION_INTEL = 0x4108, 0x4250
 
 # Platforms on which a vendor's pin leaves one GPU.
@@ -59,7 +59,7 @@ def list_devices() -> list[Sighting]:
                 is_cpu = bool(handle.type & pyopencl.device_type.CPU)
                 if is_cpu or handle.type & pyopencl.device_type.GPU:
                     device = _device(handle, is_cpu)
-                    pins = device.environment | {"PYOPENCL_CTX": context_choice(names, number, position)}
+                    pins = {"PYOPENCL_CTX": context_choice(names, number, position)}
                     device = replace(device, index=counts[platform.name, device.vendor], environment=pins)
                     counts[platform.name, device.vendor] += not is_cpu
                     found.append(Sighting(f"opencl {platform.name}", device))
@@ -67,7 +67,7 @@ def list_devices() -> list[Sighting]:
 
 
 def context_choice(platforms: list[str], number: int, position: int) -> str:
-    """PYOPENCL_CTX for a device. Pins can reorder platforms, so a name is used wherever it is unmistakable."""
+    """PYOPENCL_CTX for a device. Pins can reorder platforms, so a name is used wherever it is clear."""
     name = platforms[number]
     if pinned := PINNED_PLATFORMS.search(name):
         return f"{pinned[0]}:0"
@@ -78,8 +78,8 @@ def context_choice(platforms: list[str], number: int, position: int) -> str:
 def _device(handle: "pyopencl.Device", is_cpu: bool) -> Device:
     name = handle.name.strip()
     vendor = vendor_named(name, handle.vendor)
-    raw_uuid = _query(handle, UUID_KHR)
-    uuid = vendor_uuid(vendor, str(UUID(bytes=raw_uuid))) if len(raw_uuid) == 16 else ""
+    raw_uuid, bus = _query(handle, UUID_KHR), _query(handle, PCI_BUS_INFO_KHR)
+
     sub_groups = {f"sg-{size}" for (size,) in struct.iter_unpack("N", _query(handle, SUB_GROUP_SIZES_INTEL))}
     driver = handle.driver_version.strip()
     if handle.platform.name == "Portable Computing Language":
@@ -89,13 +89,12 @@ def _device(handle: "pyopencl.Device", is_cpu: bool) -> Device:
         model=_query(handle, BOARD_NAME_AMD).rstrip(b"\0").decode(errors="replace") or name,
         vendor=vendor,
         chipset=_chipset(handle, vendor),
-        uuid=uuid,
-        pci_address=_pci_address(handle),
+        uuid=vendor_uuid(vendor, str(UUID(bytes=raw_uuid))) if raw_uuid else "",
+        pci_address=pci_address(*struct.unpack("4I", bus)) if bus else "",
         driver=driver,
         memory=handle.global_mem_size,
         is_cpu=is_cpu,
         features=frozenset({"opencl", *handle.extensions.split(), *sub_groups}),
-        environment={"CUDA_VISIBLE_DEVICES": uuid} if vendor == "nvidia" and uuid else {},
     )
 
 
@@ -109,14 +108,6 @@ def _chipset(handle: "pyopencl.Device", vendor: str) -> str:
         return f"sm_{major}{number(COMPUTE_CAPABILITY_MINOR_NV)}"
     named = re.search(r"\bgfx[0-9a-f]+", handle.name)
     return named[0] if named else ""
-
-
-def _pci_address(handle: "pyopencl.Device") -> str:
-    if len(info := _query(handle, PCI_BUS_INFO_KHR)) == 16:
-        return pci_address(*struct.unpack("4I", info))
-    if len(topology := _query(handle, TOPOLOGY_AMD)) == 24:
-        return pci_address(0, *topology[21:])
-    return ""
 
 
 def _query(handle: "pyopencl.Device", query: int) -> bytes:

@@ -8,7 +8,8 @@ from workers.devices.model import Device, Environment, Sighting, vendor_named, v
 from workers.devices.probe import tool_output
 
 SELECTOR = "ONEAPI_DEVICE_SELECTOR"
-# `[level_zero:gpu][level_zero:0] PLATFORM, NAME VERSION [DRIVER]`; before 2024, `[ext_oneapi_level_zero:gpu:0] ...`
+# `[level_zero:gpu][level_zero:0] PLATFORM, NAME VERSION [DRIVER]`
+# Older releases begin `[ext_oneapi_level_zero:gpu:0] ...`
 SUMMARY = re.compile(
     r"^\[(?:ext_oneapi_)?(?P<backend>\w+):(?P<type>\w+)(?::\d+)?\](?:\[\w+:\d+\])? (?P<platform>.+?), "
     r"(?P<name>.+?)(?: (?:OpenCL \d.*?|\d+(?:\.\d+)+|gfx\S+))? +\[(?P<driver>[^\[\]]*)\]\s*$",
@@ -35,8 +36,8 @@ def parse(text: str, environment: Environment) -> list[Sighting]:
         if kind not in ("cpu", "gpu"):
             continue
         blocks = details[line["platform"], kind]
-        device = _device(line, blocks.pop(0) if blocks else {}, gpus[backend], allowed)
-        gpus[backend] += kind == "gpu"
+        device = _device(line, blocks.pop(0) if blocks else {}, gpus[line["platform"]], allowed)
+        gpus[line["platform"]] += kind == "gpu"
         if device.vendor == "intel" and kind == "gpu":
             device = intel.pinned(device, environment)
         found.append(Sighting(f"sycl {backend}", device, allowed))

@@ -6,7 +6,7 @@ from workers.devices.model import Device
 
 
 def selected(devices: Sequence[Device], listed: str | None) -> list[Device]:
-    """The devices that a list of positions and UUID prefixes names. As in the drivers, a bad entry ends it."""
+    """The devices named by positions and UUID prefixes. As in the drivers, a bad entry ends the list."""
     if listed is None:
         return list(devices)
     chosen: list[Device] = []
