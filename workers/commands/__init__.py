@@ -2,7 +2,7 @@
 
 import typer
 
-from workers.commands import compare, devices, gate, upload
+from workers.commands import compare, devices, doctor, gate, run, upload
 
 commands = typer.Typer(
     help="Run GPU test suites and send their results to Chipboard.",
@@ -11,6 +11,8 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 commands.command()(devices.devices)
+commands.command()(doctor.doctor)
+commands.command()(run.run)
 commands.command()(upload.upload)
 commands.command()(gate.gate)
 commands.command()(compare.compare)

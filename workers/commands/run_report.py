@@ -1,0 +1,95 @@
+"""The end of `chipboard run`: sends its bundles, and says what came of each run."""
+
+import os
+import shlex
+from collections import Counter
+from pathlib import Path
+
+from workers.client import Client, Delivery, Json, UnavailableError, deliver, send_outbox, upload_bundle
+from workers.commands.terminal import say, summary, warn
+from workers.commands.upload import print_delivery
+from workers.errors import WorkerError
+from workers.runners.lit_results import FAILING
+from workers.runners.suite_run import Outcome
+
+_MOST_LISTED = 20
+_ORDER = (*FAILING, "flaky", "xpass", "xfail", "pass", "skip")
+
+
+def report(client: Client, outcomes: list[Outcome], *, out: Path | None, upload: bool) -> list[int]:
+    """Returns the id of the run that each uploaded bundle went to."""
+    trouble = None if os.environ.get("CHIPBOARD_TOKEN") or not upload else "CHIPBOARD_TOKEN is not set"
+    run_ids = []
+    for outcome in outcomes:
+        _print_outcome(outcome)
+        if not upload or trouble:
+            continue
+        delivery = _send_and_keep(client, outcome.bundle) if out else deliver(client, outcome.bundle)
+        if isinstance(delivery.error, UnavailableError):
+            trouble = str(delivery.error)
+        elif delivery.run:
+            run_ids.append(delivery.run["id"])
+            _print_uploaded(client, outcome, delivery.run)
+        else:
+            print_delivery(client, delivery)
+    if len(run_ids) == len(outcomes) and upload and not trouble:
+        for delivery in send_outbox(client):
+            say("From an earlier run:", "dim")
+            print_delivery(client, delivery)
+    elif waiting := [outcome.bundle for outcome in outcomes if outcome.bundle.exists()]:
+        command = shlex.join(["chipboard", "upload", *([str(out)] if out else [])])
+        warn(f"Not uploaded{f' ({trouble})' if trouble else ''}. The results are safe in {waiting[0].parent}")
+        warn(f"To send them, set CHIPBOARD_SERVER and CHIPBOARD_TOKEN and run: {command}")
+    return run_ids
+
+
+def _send_and_keep(client: Client, bundle: Path) -> Delivery:
+    try:
+        return Delivery(bundle, upload_bundle(client, bundle))
+    except WorkerError as error:
+        return Delivery(bundle, error=error)
+
+
+def _print_outcome(outcome: Outcome) -> None:
+    info, verdicts = outcome.info, outcome.verdicts
+    counts = Counter(verdict.status for verdict in verdicts)
+    if info.kind == "compile":
+        where = f", compiled for {info.chipset}" if info.chipset else ", compiled"
+    else:
+        where = f" on {info.device or 'no device'}"
+    told = ", ".join(f"{counts[status]:,} {status}" for status in _ORDER if counts[status])
+    told = told or ("no results" if info.error else "finished")
+    bad = info.error or any(counts[status] for status in FAILING)
+    style = "red" if bad else "green" if counts["pass"] else ""
+    say(f"{info.suite}{where}: {told}{' (incomplete)' if info.error else ''}", f"bold {style}")
+    for line in (info.error or "").splitlines():
+        say(f"  {line}", "red")
+    for statuses, style in ((FAILING, "red"), (("flaky", "xpass"), "yellow")):
+        _print_some([(v.status, v.name, v.message) for v in verdicts if v.status in statuses], style)
+    skipped: dict[str, list[str]] = {}
+    for verdict in verdicts:
+        if verdict.status == "skip":
+            skipped.setdefault(verdict.message, []).append(verdict.name)
+    _print_some(
+        [
+            ("skip", f"{names[0]} and {len(names) - 1:,} more" if names[1:] else names[0], reason)
+            for reason, names in skipped.items()
+        ],
+        "dim",
+    )
+
+
+def _print_some(rows: list[tuple[str, str, str]], style: str) -> None:
+    for status, name, message in rows[:_MOST_LISTED]:
+        say(f"  {status:<7} {name}{f' - {message[:300]}' if message else ''}", style)
+    if rows[_MOST_LISTED:]:
+        say(f"  and {len(rows) - _MOST_LISTED:,} more", style)
+
+
+def _print_uploaded(client: Client, outcome: Outcome, run: Json) -> None:
+    for warning in run["warnings"]:
+        warn(f"  warning: {warning}")
+    # Only the service reads a command's files, and knows of other shards and attempts.
+    if run["total"] != len(outcome.verdicts):
+        say(f"  The whole run, {summary(run)}")
+    say(f"  {client.run_link(run['id'])}")

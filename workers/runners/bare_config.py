@@ -1,0 +1,112 @@
+"""Writes the lit config that a bare folder of tests gets, for one target."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from shlex import join, quote
+
+import workers
+from workers.config import Suite
+from workers.runners.run_lines import MLIR_RUNNER
+from workers.runners.target import Target
+from workers.toolchains import Toolchains, ask, prefix_of
+
+_CONFIG = """\
+import sys
+sys.path.append({root!r})
+from workers.runners.bare_format import configure
+configure(config, {settings!r})
+"""
+# For hosts without LLVM's own. Like LLVM's, `not` takes a crash for a failure unless told to expect one.
+_STAND_INS = {
+    "FileCheck": f'exec {quote(sys.executable)} -m filecheck "$@"',
+    "not": """\
+if [ "$1" = --crash ]; then shift; "$@"; [ $? -gt 128 ]; exit; fi
+"$@"; status=$?; [ $status -ne 0 ] && [ $status -lt 126 -o $status -gt 192 ]""",
+}
+_SYCL_TARGETS = {
+    "nvidia": "-fsycl-targets=nvptx64-nvidia-cuda -Xsycl-target-backend --cuda-gpu-arch=%chip",
+    "amd": "-fsycl-targets=amdgcn-amd-amdhsa -Xsycl-target-backend --offload-arch=%chip",
+}
+
+
+def write_config(folder: Path, name: str, suite: Suite, target: Target, toolchains: Toolchains) -> Path:
+    """Makes `folder` the lit suite that runs the tests in `suite.path`, and builds them."""
+    folder.mkdir()
+    settings = {
+        "name": name,
+        "folder": str(suite.path),
+        "chipset": target.chipset,
+        "features": sorted({*target.features(toolchains), *suite.features}),
+        "required": [*suite.requires, *([] if target.device else ["device"])]
+        if target.kind == "device"
+        else [],
+        "own_substitutions": [(_literally(word), text) for word, text in suite.substitutions.items()],
+        "substitutions": _substitutions(target, toolchains),
+        "by_suffix": _by_suffix(target, toolchains),
+        "stand_ins": str(_write_stand_ins(folder / "stand-ins")),
+        "default_variables": _rocm_path(folder / "rocm", toolchains),
+    }
+    settings_file = folder / "settings.json"
+    settings_file.write_text(json.dumps(settings))
+    root = str(Path(workers.__file__).parents[1])
+    (folder / "lit.cfg.py").write_text(_CONFIG.format(root=root, settings=str(settings_file)), "utf-8")
+    return folder
+
+
+def _substitutions(target: Target, toolchains: Toolchains) -> list[tuple[str, str]]:
+    words = {"%chip": quote(target.chipset), "%{python}": quote(sys.executable), "%python": "%{python}"}
+    words["%{run}"] = ""
+    words |= {f"%{name}": quote(str(library)) for name, library in toolchains.mlir_libraries.items()}
+    if clang := toolchains.programs.get("clang"):
+        headers = f"{ask(clang, '-print-resource-dir').strip()}/include"
+        words["%clang_cc1"] = join([str(clang), "-cc1", "-internal-isystem", headers, "-nostdsysteminc"])
+        words["%clangxx"] = "%clang --driver-mode=g++"
+        words["%clang"] = quote(str(clang))
+    runner = [(MLIR_RUNNER, quote(str(toolchains.mlir_runner)))] if toolchains.mlir_runner else []
+    return [(_literally(word), text) for word, text in words.items()] + runner
+
+
+def _by_suffix(target: Target, toolchains: Toolchains) -> dict[str, list[tuple[str, str]]]:
+    """Substitutions that depend on a test's language."""
+    words: dict[str, dict[str, str]] = {}
+    if sycl := toolchains.programs.get("sycl"):
+        libraries = [str(prefix_of(sycl) / "lib"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+        # Unlike clang++, icpx is free to change floating-point results by default.
+        precise = "-fp-model=precise" if sycl.name == "icpx" else ""
+        compiler = quote(str(sycl))
+        words[".cpp"] = {
+            "%{build}": f"{compiler} -fsycl {precise} {_SYCL_TARGETS.get(target.gpu_vendor or '', '')} %s",
+            "%clangxx(?=.*-fsycl)": compiler,
+            "%{run}": f"env LD_LIBRARY_PATH={quote(os.pathsep.join(libraries))}",
+        }
+    if gpu_compiler := toolchains.programs.get(target.gpu_compiler or ""):
+        flags = "-arch=%chip -x cu" if target.gpu_compiler == "nvcc" else "--offload-arch=%chip -x hip"
+        words[".cu"] = words[".hip"] = {"%{build}": f"{quote(str(gpu_compiler))} {flags} %s"}
+    return {suffix: list(pairs.items()) for suffix, pairs in words.items()}
+
+
+def _write_stand_ins(folder: Path) -> Path:
+    folder.mkdir()
+    for name, script in _STAND_INS.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    return folder
+
+
+def _rocm_path(stand_in: Path, toolchains: Toolchains) -> dict[str, str]:
+    """MLIR links AMD code objects with $ROCM_PATH/llvm/bin/ld.lld, and looks nowhere else."""
+    if hipcc := toolchains.programs.get("hipcc"):
+        return {"ROCM_PATH": str(prefix_of(hipcc))} if (prefix_of(hipcc) / "llvm").is_dir() else {}
+    if lld := toolchains.programs.get("lld"):
+        (stand_in / "llvm/bin").mkdir(parents=True)
+        (stand_in / "llvm/bin/ld.lld").symlink_to(lld)
+        return {"ROCM_PATH": str(stand_in)}
+    return {}
+
+
+def _literally(word: str) -> str:
+    """A pattern for lit that matches the word, and not a longer one that starts with it."""
+    return re.escape(word) + (r"(?!\w)" if word[-1:].isalnum() else "")

@@ -1,0 +1,68 @@
+"""What goes with a run's results: where and with what it ran, and how to do it again."""
+
+import shlex
+import sys
+from collections.abc import Mapping
+from importlib.metadata import version
+
+from msgspec.structs import asdict, replace
+
+from workers.bundle import RunInfo
+from workers.devices import Health, host_name
+from workers.runners.options import PlannedRun, Session
+from workers.runners.target import Target
+
+
+def describe_run(session: Session, run: PlannedRun, health: Mapping[str, Health]) -> RunInfo:
+    """`health` has the device's state "before" and "after"."""
+    target, device = run.target, run.target.device
+    labels = {f"tool.{name}": text for name, text in run.tool_versions.items()}
+    if session.named.suite.path and not (session.named.suite.lit or session.named.build_tree):
+        labels["tool.lit"] = version("lit")
+    labels |= {"command": shlex.join(["chipboard", *sys.argv[1:]])[:1000]}
+    labels |= {"reproduce": _reproduce(session, target)}
+    if device and device.uuid:
+        labels["device.uuid"] = device.uuid
+    for moment, state in health.items():
+        facts = asdict(state).items()
+        labels |= {
+            f"health.{moment}.{name}": _text(value) for name, value in facts if value not in (None, "")
+        }
+    # What failed after that says more about the card than about the revision.
+    lost = health and health["after"].answers is False
+    found = RunInfo(
+        device=device.name if device else None,
+        driver=device.driver if device else None,
+        host=host_name(),
+        chipset=target.chipset or None,
+        kind=target.kind,
+        toolchain=", ".join(f"{name} {text}" for name, text in run.tool_versions.items()) or None,
+        partial=session.options.is_partial,
+        error=f"After the run, {health['after'].reason}" if lost else None,
+        labels=labels,
+    )
+    return replace(session.options.info.filled_from(found), shard=run.shard)
+
+
+def _reproduce(session: Session, target: Target) -> str:
+    named, info = session.named, session.options.info
+    words = ["chipboard", "run", named.argument]
+    if session.config.file:
+        words += ["--config", str(session.config.file)]
+    if info.suite and info.suite != named.name:
+        words += ["--suite", info.suite]
+    if named.suite.prepare and named.suite.revision_pattern and info.revision:
+        words += ["--revision", info.revision]
+    if info.variant:
+        words += ["--variant", info.variant]
+    for name, value in session.options.params.items():
+        words += ["--param", f"{name}={value}"]
+    if target.device:
+        words += ["--device", "cpu" if target.device.is_cpu else str(target.device.index)]
+    elif target.chipset:
+        words += ["--kind", "compile", "--chipset", target.chipset]
+    return shlex.join(words) + " --only {test}"
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,142 @@
+"""Hooks into whichever lit runs a suite, for what its command line cannot do.
+
+They choose tests by exact name, pass the device's variables on to tests, keep the scratch files of
+several devices apart, and write each result down as soon as it is there: lit reports only at its end.
+
+Python loads this file at start-up because its folder is on PYTHONPATH. A suite's own lit may run on
+another, older Python, so it uses the standard library alone.
+"""
+
+from __future__ import annotations
+
+import importlib.abc
+import importlib.machinery
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+REQUEST_VARIABLE = "CHIPBOARD_LIT_REQUEST"
+
+HEAD_CHARACTERS = 32_000
+TAIL_CHARACTERS = 96_000
+_MOST_ERROR_LINES = 200
+_LITS_OWN_OR_CASE = re.compile(r"^# (?!\|)|CHIPBOARD-CASE:")
+_ERROR = re.compile(r"\b(?:error|fatal|failed|unexpected result)\b|pass rate:", re.IGNORECASE)
+
+
+def shorten(log: str) -> str:
+    """Cuts the middle out of a long log, but for case lines, errors and what lit says of each command."""
+    head_end = log.find("\n", HEAD_CHARACTERS, 2 * HEAD_CHARACTERS) + 1 or HEAD_CHARACTERS
+    tail_start = log.rfind("\n", -2 * TAIL_CHARACTERS, -TAIL_CHARACTERS) + 1 or len(log) - TAIL_CHARACTERS
+    if tail_start <= head_end:
+        return log
+    lines = log[head_end:tail_start].split("\n")
+    errors = [number for number, line in enumerate(lines) if _ERROR.search(line)][:_MOST_ERROR_LINES]
+    numbers = {*errors, *(number for number, line in enumerate(lines) if _LITS_OWN_OR_CASE.search(line))}
+    kept = "".join(lines[number][:4000] + "\n" for number in sorted(numbers))
+    note = f"[... of the next {len(lines)} lines, only cases, commands and errors are kept ...]\n"
+    return f"{log[:head_end]}{note}{kept}[...]\n{log[tail_start:]}"
+
+
+def _trackers(source: str) -> str:
+    if not Path(source).is_file():
+        return ""
+    found = re.findall(rb"(?:XFAIL|UNSUPPORTED)-TRACKER:[ \t]*\S[^\r\n]*", Path(source).read_bytes())
+    return "".join("\n" + line.decode(errors="replace") for line in found)
+
+
+def _hook_discovery(module: Any, request: dict[str, Any]) -> None:
+    discover = module.find_tests_for_inputs
+
+    def find_tests(*arguments: Any) -> list[Any]:
+        tests = discover(*arguments)
+        if request["names"] is None:
+            sources = {test.getFullName(): test.getSourcePath() for test in tests}
+            Path(request["journal"]).write_text(json.dumps(sources))
+            sys.exit(0)
+        names = set(request["names"])
+        return [test for test in tests if test.getFullName() in names]
+
+    module.find_tests_for_inputs = find_tests
+
+
+def _hook_config(module: Any, request: dict[str, Any]) -> None:
+    finish = module.TestingConfig.finish
+
+    def finish_with_environment(config: Any, *arguments: Any) -> None:
+        finish(config, *arguments)
+        for name in request["pass_on"]:
+            config.environment.setdefault(name, os.environ[name])
+        config.environment.pop(REQUEST_VARIABLE, None)
+
+    module.TestingConfig.finish = finish_with_environment
+
+
+def _hook_scratch(module: Any, request: dict[str, Any]) -> None:
+    temporary_paths = module.getTempPaths
+
+    def paths_for_device(test: Any) -> tuple[str, str]:
+        folder, base = temporary_paths(test)
+        own = Path(folder, request["scratch"])
+        return str(own), str(own / Path(base).name)
+
+    module.getTempPaths = paths_for_device
+
+
+def _hook_run(module: Any, request: dict[str, Any]) -> None:
+    execute = module.Run.execute
+
+    def execute_with_journal(run: Any) -> Any:
+        show = run.progress_callback
+
+        def record(test: Any) -> None:
+            result = test.result
+            result.output = shorten(result.output)
+            if test.xfails or test.unsupported or test.requires:
+                result.output += _trackers(test.getSourcePath())
+            entry = {"name": test.getFullName(), "code": result.code.name}
+            print(json.dumps({**entry, "output": result.output, "elapsed": result.elapsed}), file=journal)
+            show(test)
+
+        with Path(request["journal"]).open("a", buffering=1) as journal:
+            run.progress_callback = record
+            return execute(run)
+
+    module.Run.execute = execute_with_journal
+
+
+def _hook_times(module: Any, _: dict[str, Any]) -> None:
+    # Two lits that write this file at once corrupt it, and then no later one starts.
+    module.record_test_times = lambda *_: None
+
+
+_HOOKS = {
+    "lit.discovery": _hook_discovery,
+    "lit.TestingConfig": _hook_config,
+    "lit.TestRunner": _hook_scratch,
+    "lit.run": _hook_run,
+    "lit.TestTimes": _hook_times,
+}
+
+
+class _HookingLoader(importlib.machinery.SourceFileLoader):
+    def exec_module(self, module: Any) -> None:
+        super().exec_module(module)
+        _HOOKS[self.name](module, json.loads(Path(os.environ[REQUEST_VARIABLE]).read_bytes()))
+
+
+class _HookingFinder(importlib.abc.MetaPathFinder):
+    """Waits for the import, since a build tree's llvm-lit first puts its own lit on the path."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in _HOOKS else None
+        if spec and spec.origin:
+            spec.loader = _HookingLoader(name, spec.origin)
+        return spec
+
+
+if REQUEST_VARIABLE in os.environ:
+    sys.meta_path.insert(0, _HookingFinder())

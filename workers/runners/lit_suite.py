@@ -1,0 +1,147 @@
+"""Shares a lit suite's tests out among device and compile runs, and runs each share."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from workers.devices import Device
+from workers.errors import WorkerError
+from workers.runners.bare_config import write_config
+from workers.runners.lit_process import Lit
+from workers.runners.lit_results import FAILING, LitResult, combine_tries, status_of, write_report
+from workers.runners.options import Attempt, Options, PlannedRun, Session, expand
+from workers.runners.run_lines import RunLines
+from workers.runners.target import Target
+from workers.toolchains import version_of
+
+DEFAULT_TIMEOUT = 900
+
+Tests = dict[str, RunLines]
+
+
+def plan(session: Session, devices: Sequence[Device]) -> list[PlannedRun]:
+    with TemporaryDirectory(prefix="chipboard-") as work:
+        sources = _lit(session, Target.of(next(iter(devices), None)), Path(work)).list_tests()
+    tests = {name: RunLines.read(source) for name, source in sources.items()}
+    options = session.options
+    shares = [
+        (target, share, chosen)
+        for target, share in _shares(session, tests, devices)
+        if options.kind in (None, target.kind) and (chosen := _chosen(share, options))
+    ]
+    if not shares:
+        raise WorkerError(
+            f"None of the {len(tests)} tests of {session.named.name} matches what was asked for."
+        )
+    jobs = options.jobs or max(1, len(os.sched_getaffinity(0)) // max(1, len(devices)))
+    runs = []
+    for target, share, names in shares:
+        shard = options.info.shard
+        if shard and not options.only:
+            # A run with fewer tests than shards has fewer shards: an empty one could never be uploaded.
+            index, count = options.shard[0], min(options.shard[1], len(names))
+            if index > count:
+                continue
+            names, shard = names[index - 1 :: count], f"{index}/{count}"
+        execute = partial(_execute, session, target, names, jobs)
+        versions = _tool_versions(session, target, share.values())
+        runs.append(PlannedRun(target, execute, len(names) * options.repeat, shard, versions))
+    return runs
+
+
+def _shares(session: Session, tests: Tests, devices: Sequence[Device]) -> list[tuple[Target, Tests]]:
+    named = session.named
+    # Another config has its own ways to start a kernel, so only LLVM's are told apart by their RUN lines.
+    kind = named.suite.kind or (None if named.is_bare or named.build_tree else "device")
+    on_device = {name: lines for name, lines in tests.items() if (kind or lines.kind) == "device"}
+    compiled = {name: lines for name, lines in tests.items() if name not in on_device}
+    shares = [(Target.of(device), on_device) for device in devices] or [(Target.of(None), on_device)]
+
+    per_chipset = {name: lines for name, lines in compiled.items() if lines.uses_chipset and named.is_bare}
+    vendors = {lines.chipset_vendor for lines in per_chipset.values()}
+    attached = [
+        device.chipset
+        for device in devices
+        if not device.is_cpu and not vendors.isdisjoint({None, device.vendor})
+    ]
+    chipsets = dict.fromkeys(filter(None, [*attached, *(session.options.chipsets or named.suite.chipsets)]))
+    if chipsets:
+        compiled = {name: lines for name, lines in compiled.items() if name not in per_chipset}
+    shares.append((Target("compile"), compiled))
+    return shares + [(Target("compile", chipset), per_chipset) for chipset in chipsets]
+
+
+def _chosen(tests: Tests, options: Options) -> list[str]:
+    # A case is named TEST:CASE, and either part may hold colons.
+    only = {name[: end.start()] for name in options.only for end in re.finditer(":|$", name)}
+    return [name for name in tests if (not only or name in only) and re.search(options.filter or "", name)]
+
+
+def _tool_versions(session: Session, target: Target, tests: Iterable[RunLines]) -> dict[str, str]:
+    """Only of the tools that the tests use: a change in another explains no change in their results."""
+    if tree := session.named.build_tree:
+        built = (tree / "bin" / name for name in ("clang", "mlir-opt"))
+        return {program.name: version_of(program) for program in built if program.exists()}
+    needs = {need for lines in tests for need in lines.needed_features()} if session.named.is_bare else set()
+    if "cuda-or-hip" in needs and target.gpu_compiler:
+        needs.add(target.gpu_compiler)
+    return session.toolchains.versions(needs & target.features(session.toolchains))
+
+
+def _lit(session: Session, target: Target, work: Path) -> Lit:
+    named, suite = session.named, session.named.suite
+    variables = session.variables(target)
+    params = [f"--param={name}={value}" for name, value in {**suite.params, **session.options.params}.items()]
+    if named.is_bare:
+        paths = [
+            write_config(
+                work / "suite", session.options.info.suite or named.name, suite, target, session.toolchains
+            )
+        ]
+    else:
+        paths = named.configured_paths
+    return Lit(
+        paths=paths,
+        program=suite.lit or (named.build_tree / "bin/llvm-lit" if named.build_tree else None),
+        arguments=[expand(argument, variables) for argument in (*params, *suite.lit_args)],
+        environment=variables,
+        directory=named.directory,
+        scratch=target.scratch,
+        work=work,
+        cancel=session.cancel,
+    )
+
+
+def _execute(
+    session: Session,
+    target: Target,
+    names: list[str],
+    jobs: int,
+    work: Path,
+    advance: Callable[[int, int], None],
+) -> list[Attempt]:
+    lit = _lit(session, target, work)
+    tries: dict[str, list[LitResult]] = {}
+    error = None
+    for number in range(session.options.repeat + session.retries):
+        if number >= session.options.repeat:
+            names = [name for name in names if name in tries and _always_failed(tries[name])]
+            advance(0, len(names))
+        if error or not names:
+            break
+        results, error = lit.run(
+            names,
+            timeout=session.timeout or DEFAULT_TIMEOUT,
+            jobs=jobs,
+            on_finished=lambda done: advance(done, 0),
+        )
+        for result in results:
+            tries.setdefault(result["name"], []).append(result)
+    return [Attempt(write_report(work, [combine_tries(each) for each in tries.values()]), error)]
+
+
+def _always_failed(tries: list[LitResult]) -> bool:
+    return all(status_of(result) in FAILING for result in tries)

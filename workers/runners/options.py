@@ -1,0 +1,112 @@
+"""What a suite is asked to do, and what each of its runs has to work with."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+from threading import Event
+
+from workers.bundle import RunInfo
+from workers.config import Config, Kind
+from workers.errors import WorkerError
+from workers.runners.catalog import NamedSuite
+from workers.runners.target import Target
+from workers.toolchains import Toolchains
+
+
+@dataclass(frozen=True)
+class Options:
+    # Revision, shard, variant, key, labels and so on. What it leaves open is found out.
+    info: RunInfo = field(default_factory=RunInfo)
+    # A regular expression that is searched for in each test's name.
+    filter: str | None = None
+    # Exact names of results. A case stands for its test.
+    only: tuple[str, ...] = ()
+    repeat: int = 1
+    # None leaves these to the suite.
+    retries: int | None = None
+    timeout: int | None = None
+    # Tests at once, on each device.
+    jobs: int | None = None
+    # Makes only the runs of this kind.
+    kind: Kind | None = None
+    chipsets: tuple[str, ...] = ()
+    params: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.filter or "")
+        except re.error as error:
+            raise WorkerError(f"The filter is not a regular expression: {error}") from None
+        index, count = self.shard
+        if not 1 <= index <= count:
+            raise WorkerError(f"A shard is I/N, with I from 1 to N, not {self.info.shard!r}.")
+        for chipset in self.chipsets:
+            if not re.fullmatch(r"\w[\w:+.-]*", chipset, re.ASCII):
+                raise WorkerError(f"{chipset!r} is not the name of a chipset, such as gfx90a or sm_90.")
+
+    @property
+    def shard(self) -> tuple[int, int]:
+        numbers = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", self.info.shard or "1/1")
+        return (int(numbers[1]), int(numbers[2])) if numbers else (0, 0)
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.filter or self.only or self.info.partial)
+
+
+@dataclass(frozen=True)
+class Session:
+    """One call of `run_suite`."""
+
+    named: NamedSuite
+    config: Config
+    options: Options
+    toolchains: Toolchains
+    cancel: Event
+
+    @property
+    def retries(self) -> int:
+        return self.named.suite.retries if self.options.retries is None else self.options.retries
+
+    @property
+    def timeout(self) -> int | None:
+        return self.options.timeout or self.named.suite.timeout
+
+    def variables(self, target: Target) -> dict[str, str]:
+        """What is added to the environment of the suite's processes."""
+        info = self.options.info
+        inherited = {name: value for name, value in os.environ.items() if _FOR_RUNTIMES.fullmatch(name)}
+        variables = inherited | target.variables() | {"PATH": self.toolchains.path}
+        variables |= {"CHIPBOARD_REVISION": info.revision or "", "CHIPBOARD_VARIANT": info.variant or ""}
+        return variables | {name: expand(text, variables) for name, text in self.named.suite.env.items()}
+
+
+# Lit passes on only the variables that it knows, and these decide which driver a test finds.
+_FOR_RUNTIMES = re.compile(r"\w+_VISIBLE_DEVICES|OCL_ICD_\w+|ROCM_PATH|CUDA_PATH|ZE_\w+")
+
+
+def expand(text: str, variables: Mapping[str, str]) -> str:
+    """Replaces $NAME and ${NAME} as a shell would."""
+    return Template(text).safe_substitute(defaultdict(str, {**os.environ, **variables}))
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What a runner hands back: it becomes a bundle."""
+
+    files: list[Path]
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    target: Target
+    # Does the work in an empty folder, telling a callback how many more steps are done and to do.
+    execute: Callable[[Path, Callable[[int, int], None]], list[Attempt]]
+    steps: int = 1
+    shard: str | None = None
+    tool_versions: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,164 @@
+"""Runs one suite on some devices, from its `prepare` command to the bundles."""
+
+import dataclasses
+import re
+import secrets
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, Lock
+
+from msgspec.structs import replace
+
+from workers.bundle import RunInfo, default_outbox, write_bundle
+from workers.config import Config
+from workers.devices import Device, check_health
+from workers.errors import WorkerError
+from workers.runners import command_suite, lit_suite
+from workers.runners.catalog import NamedSuite
+from workers.runners.description import describe_run
+from workers.runners.lit_process import SuiteError
+from workers.runners.lit_results import REPORT_NAME, Verdict, read_verdicts, unsupported, write_report
+from workers.runners.options import Attempt, Options, PlannedRun, Session
+from workers.runners.target import Target
+from workers.toolchains import Toolchains
+
+
+@dataclass(frozen=True)
+class Outcome:
+    bundle: Path
+    info: RunInfo
+    # Empty for a command's files, which only the service reads.
+    verdicts: list[Verdict]
+
+
+def run_suite(
+    named: NamedSuite,
+    config: Config,
+    devices: Sequence[Device],
+    options: Options,
+    *,
+    out: Path | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    cancel: Event | None = None,
+) -> list[Outcome]:
+    """Makes a run for each device, all at once, and the compile runs. Bundles go to `out` or the outbox.
+
+    With `options.kind` "compile" the devices only say which chipsets to compile for. A request that makes
+    no sense raises WorkerError; a suite that cannot start, or is cancelled, gives runs with an `error`.
+    """
+    check_revision(named, options.info.revision)
+    out = out or default_outbox()
+    out.mkdir(parents=True, exist_ok=True)
+    session = Session(named, config, options, Toolchains(config.toolchains), cancel or Event())
+    failure = _prepare(session)
+    # Preparing may have checked out a revision and built the suite, so nothing is found out before it.
+    named = dataclasses.replace(named)
+    info = named.describe(options.info)
+    if info.shard and not info.key:
+        raise WorkerError("Shards form one run only if they have the same key: give each the same --key.")
+    options = dataclasses.replace(options, info=info.filled_from(RunInfo(key=secrets.token_hex(8))))
+    session = dataclasses.replace(session, named=named, options=options)
+    try:
+        if failure:
+            raise SuiteError(failure)
+        session = _with_toolchain(session)
+        runs = _plan(session, devices)
+    except SuiteError as error:
+        failed = Attempt([], str(error))
+        targets = command_suite.targets(session, devices)
+        runs = [PlannedRun(target, lambda *_: [failed], 0, info.shard) for target in targets]
+
+    execute = partial(_execute, session, out, _Counter(sum(run.steps for run in runs), on_progress).advance)
+    on_devices = [run for run in runs if run.target.device]
+    # Each of the others takes every core by itself.
+    outcomes = [outcome for run in runs if not run.target.device for outcome in execute(run)]
+    with ThreadPoolExecutor(max(1, len(on_devices))) as pool:
+        return [outcome for made in pool.map(execute, on_devices) for outcome in made] + outcomes
+
+
+def check_revision(named: NamedSuite, revision: str | None) -> None:
+    """A revision may come from the service, so it reaches a command only in a form that the host allows."""
+    pattern = named.suite.revision_pattern
+    if revision and pattern is None and named.suite.prepare:
+        raise WorkerError(f"{named.name} takes no revision, as its `prepare` has no `revision_pattern`.")
+    if revision and pattern is not None and not re.fullmatch(pattern, revision):
+        raise WorkerError(f"{named.name} takes only revisions that match {pattern}, not {revision!r}.")
+
+
+def _prepare(session: Session) -> str | None:
+    """Why the suite's `prepare` command failed, if it did."""
+    if not (command := session.named.suite.prepare):
+        return None
+    ended = command_suite.run_on_host(session, command)
+    return ended.describe("`prepare`") if ended.code != 0 else None
+
+
+def _with_toolchain(session: Session) -> Session:
+    command, options = session.named.suite.toolchain_command, session.options
+    if not command or options.info.toolchain:
+        return session
+    ended = command_suite.run_on_host(session, command)
+    if ended.code != 0:
+        raise SuiteError(ended.describe("`toolchain_command`"))
+    info = replace(options.info, toolchain=ended.last_output.partition("\n")[0].strip()[:200])
+    return dataclasses.replace(session, options=dataclasses.replace(options, info=info))
+
+
+def _plan(session: Session, devices: Sequence[Device]) -> list[PlannedRun]:
+    named, options = session.named, session.options
+    if named.suite.path and not named.suite.path.is_dir():
+        raise SuiteError(f"There is no folder {named.suite.path}")
+    if named.suite.kind and options.kind not in (None, named.suite.kind):
+        raise WorkerError(f"{named.name} makes only {named.suite.kind} runs.")
+    plan = command_suite.plan if named.suite.command else lit_suite.plan
+    # A bare folder names what is missing test by test. Other suites may not even start without it.
+    if named.is_bare or "compile" in (named.suite.kind, options.kind):
+        return plan(session, devices)
+    lacking = {device: named.missing(device, session.toolchains) for device in devices}
+    runs = [_skipped(session, device, missing) for device, missing in lacking.items() if missing]
+    able = [device for device, missing in lacking.items() if not missing]
+    if able or not runs:
+        runs += plan(session, able)
+    return runs
+
+
+def _skipped(session: Session, device: Device, missing: list[str]) -> PlannedRun:
+    results = [unsupported(session.named.name, missing)]
+    shard = session.options.info.shard
+    return PlannedRun(Target.of(device), lambda work, _: [Attempt(write_report(work, results))], 0, shard)
+
+
+def _execute(
+    session: Session, out: Path, advance: Callable[[int, int], None], run: PlannedRun
+) -> list[Outcome]:
+    device = run.target.device
+    with TemporaryDirectory(prefix="chipboard-", ignore_cleanup_errors=True) as work:
+        health = {"before": check_health(device)} if device else {}
+        attempts = run.execute(Path(work), advance)
+        health |= {"after": check_health(device)} if device else {}
+        described = describe_run(session, run, health)
+        outcomes = []
+        for number, attempt in enumerate(attempts, described.attempt or 1):
+            info = replace(described, attempt=number, error=attempt.error or described.error)
+            reports = (file for file in attempt.files if file == Path(work, REPORT_NAME))
+            verdicts = [verdict for report in reports for verdict in read_verdicts(report)]
+            outcomes.append(Outcome(write_bundle(out, info, attempt.files), info, verdicts))
+        return outcomes
+
+
+class _Counter:
+    """Adds up the progress of runs in several threads."""
+
+    def __init__(self, total: int, report: Callable[[int, int], None]) -> None:
+        self._done, self._total, self._report, self._lock = 0, total, report, Lock()
+        report(0, total)
+
+    def advance(self, done: int, more: int) -> None:
+        with self._lock:
+            self._done += done
+            self._total += more
+            self._report(self._done, self._total)
