@@ -52,14 +52,18 @@ _FAILURES: Rules = [
     (Category.FILECHECK, r"error: [\w-]+: is (?:not )?on the (?:same )?line|error: no check strings found"),
     (Category.FILECHECK, r"error: (?:Couldn't match|Matching failed|undefined variable:)"),
     (Category.TIMEOUT, r"(?i:reached timeout|timed out\b)|Timeout(?:Error|Expired| >| \(>)"),
+    (Category.CRASH, r"Assertion (?:[`'].* failed|failed: )|UNREACHABLE executed"),
     (
         Category.CRASH,
-        r"Assertion [`'].* failed|UNREACHABLE executed|internal compiler error|Sanitizer: [a-zA-Z]",
+        r"internal compiler error|Sanitizer: [a-zA-Z]",
     ),
     (Category.CRASH, r"Segmentation fault|SEGFAULT|Bus error|Illegal instruction|Floating point exception"),
     (Category.CRASH, r"\bSIG(?:SEGV|ABRT|BUS|ILL|FPE)\b|double free or|stack smashing|Fatal Python error"),
     (Category.CRASH, r"terminate called|terminating (?:due to|with) uncaught|panicked at|kernel BUG at"),
-    (Category.COMPILE_ERROR, r"LLVM ERROR: |Unknown command line argument|undefined reference to"),
+    (
+        Category.COMPILE_ERROR,
+        r"LLVM ERROR: |<Pass-Options-Parser>|Unknown command line argument|undefined reference to",
+    ),
     (
         Category.COMPILE_ERROR,
         r"_(?:BUILD|COMPILE|LINK)_PROGRAM_FAILURE|PROGRAM_BUILD_FAILURE|CompilationError",
@@ -69,7 +73,7 @@ _FAILURES: Rules = [
     (Category.WRONG_VALUES, r"error: (?:Expected|Value of|The difference between|check_)"),
     (
         Category.COMPILE_ERROR,
-        r":\d+(?::\d+)?: (?:fatal )?error: |^(?:fatal )?error: (?:unknown|invalid|unable|')",
+        r"(?::\d+|>):\d+: (?:fatal )?error: |^(?:fatal )?error: (?:unknown|invalid|unable|')",
     ),
     (
         Category.COMPILE_ERROR,
@@ -101,7 +105,10 @@ _FAILURES: Rules = [
         Category.OTHER,
         r"\b(?:VK|UR_RESULT|ZE_RESULT|PI|CUDA)_ERROR_|\bCL_(?:INVALID_|OUT_OF_)|(?:cuda|hip)Error[A-Z]",
     ),
-    (Category.OTHER, r"shell parser error"),
+    (
+        Category.OTHER,
+        r"shell parser error|:\d+: error: |invalid device function|no kernel image is available",
+    ),
 ]
 # These say less, and count only where none of the above is found.
 _HINTS: Rules = [
@@ -114,11 +121,12 @@ _OPTIONS = re2.Options()
 _OPTIONS.encoding = re2.Options.Encoding.LATIN1  # the rules are ASCII, and any byte may stand between them
 _OPTIONS.log_errors = False
 
-# Lines that quote a failure's words without being one.
+# Lines that use a failure's words without being one: commands, source, progress, warnings and good news.
 _QUOTATION = re.compile(
-    rb"[+$>] |: 'RUN:|(?:# )?RUN: |Running |Starting |\[ RUN  |\s*\d+ \| |\s*File \""
-    rb"|.*?(?:\b(?:warning|note|remark): |Warning: |\b0 (?:errors|failures|failed|mismatches))"
+    rb"[+$>] |: 'RUN:|(?:# )?RUN: |Running |Starting |\[ +(?:RUN|OK|FAILED) |\s*\d+ \| |\s*File \""
+    rb"|CHIPBOARD-CASE: (?:pass|skip|xfail)|(?:XFAIL|UNSUPPORTED)-TRACKER"
 )
+_HARMLESS = re.compile(rb"arning: |note: |remark: |arning #|0(?<!\d0) (?:errors|failures|failed|mismatches)")
 _CARET = re.compile(rb"\n[ \t|~]*\^")
 _LONGEST_LINE = 2_000
 _MOST_QUOTATIONS = 500
@@ -139,13 +147,15 @@ class LineFinder:
             start = max(text.rfind(b"\n", 0, at) + 1, at - _LONGEST_LINE // 2)
             end = text.find(b"\n", at)
             end = len(text) if end < 0 else end
-            if not _QUOTATION.match(text, start, min(end, at + 80)) and not _is_source(text, start, end):
+            if not _is_quotation(text, start, at, end):
                 return start
         return None
 
 
-def _is_source(text: bytes, start: int, end: int) -> bool:
-    """Compilers underline the source that they quote; Python puts it below the file's name."""
+def _is_quotation(text: bytes, start: int, at: int, end: int) -> bool:
+    if _QUOTATION.match(text, start, end) or _HARMLESS.search(text, start, min(end, at + 12)):
+        return True
+    # Compilers underline the source that they quote; Python puts it below the file's name.
     if _CARET.match(text, end):
         return True
     return text.startswith(b"    ", start) and text.startswith(
@@ -163,5 +173,5 @@ _EVERY_RULE.Compile()
 
 
 def category_of(line: str) -> Category:
-    fitting: list[int] | None = _EVERY_RULE.Match(line.encode())
+    fitting: list[int] | None = _EVERY_RULE.Match(line.encode(errors="replace"))
     return _RULES[min(fitting)][0] if fitting else Category.OTHER

@@ -27,7 +27,9 @@ _PLACE = re.compile(r"\S+:\d+:?(?: Failure)?")
 _FILECHECK = re.compile(r"error: ([\w-]+): (.+)")
 _VERIFY = re.compile(r"error: '[\w-]+' diagnostics (seen but not expected|expected but not seen):")
 _VERIFY_PLACE = re.compile(r"^(?:\(frontend\)|(?:File \S+ )?Line \S+(?: \(directive at \S+\))?): ")
-_UNFINISHED = re.compile(r"Value of:|terminate called after|Probe color at")
+_UNFINISHED = re.compile(r"Value of:|Failed$|terminate called after|Probe color at")
+_PYTEST_SOURCE = re.compile(r"^(?:    |\w+ = ).*\n", re.MULTILINE)
+_NAME_PARTS = re.compile(r"::|[./@]")
 _LIT_TIMEOUT = re.compile(r"Reached timeout of \d{1,9} seconds")
 # By Linux's numbers, whatever system the service runs on.
 _SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV"}
@@ -68,14 +70,14 @@ def _plain(text: str) -> str:
 
 def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
     command = failed_command(log)
-    output = _without_filecheck_input(command.output).encode(errors="replace")
-    reason = b"" if _BARE.fullmatch(message) else message.encode(errors="replace")
+    output = _without_quoted_text(command.output).encode(errors="replace")
+    reason = b"" if not message or _BARE.fullmatch(message) else message.encode(errors="replace")
 
-    for text in (reason, output):
-        if text and (at := ROOT_CAUSE.first_in(text)) is not None:
-            return _read(text, at, name)
-    if status is Status.TIMEOUT:
-        limit = _LIT_TIMEOUT.search(log)
+    if root_cause := _root_cause(reason, name) or _root_cause(output, name):
+        return root_cause
+    # lit's JUnit file has no status for a timeout, but its log shows the kill.
+    limit = _LIT_TIMEOUT.search(log) if status is Status.TIMEOUT or command.exit_status == -9 else None
+    if limit or status is Status.TIMEOUT:
         return _Cause(limit[0] if limit else _one_line(reason) or "Timed out", "Timed out", Category.TIMEOUT)
     # A long message is often a whole traceback on one line, which the log has in better shape.
     if reason and len(reason) <= MAX_MESSAGE:
@@ -89,12 +91,14 @@ def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
 
 
 def _vague_cause(status: Status, command: FailedCommand, output: bytes, message: str, name: str) -> _Cause:
-    code, program = command.exit_status, command.program
+    code, program = command.exit_status, _one_line(command.program.encode(errors="replace"))
     if code is not None and (signal := _SIGNALS.get(-code if code < 0 else code - 128)):
         line = f"{program} was killed by {signal}"
         return _Cause(line, signature_of(line, name), Category.CRASH)
     if category_of(message) is Category.OTHER and (at := HINT.first_in(output)) is not None:
         return _read(output, at, name)
+    if stderr := _one_line(command.stderr.strip().rpartition("\n")[2].encode(errors="replace")):
+        return _Cause(stderr, signature_of(stderr[:MAX_MESSAGE], name), Category.OTHER)
     if code is not None:
         line = f"{program} exited with status {code}"
         return _Cause(
@@ -103,13 +107,25 @@ def _vague_cause(status: Status, command: FailedCommand, output: bytes, message:
     if status is Status.CRASH or category_of(message) is not Category.OTHER:
         output = b""  # what a test printed last before it died is no cause
     last_line = output.rstrip().rpartition(b"\n")[2]
-    line = _one_line(last_line) or _one_line(message.encode(errors="replace")) or f"{status} with no message"
+    line = _one_line(last_line) or _one_line(message.encode(errors="replace")) or f"No message ({status})"
     return _Cause(line, signature_of(line, name), category_of(line))
 
 
-def _without_filecheck_input(output: str) -> str:
-    """After its complaint FileCheck quotes its input, which may hold any words at all."""
-    return output.partition(": note: scanning from here")[0].partition("\nInput was:\n")[0]
+def _without_quoted_text(output: str) -> str:
+    """FileCheck quotes its input and pytest the test's source, and those may hold any words at all."""
+    if "^" in output:
+        output = output.partition(": note: scanning from here")[0].partition("\nInput was:\n")[0]
+    return _PYTEST_SOURCE.sub("", output) if "E" in output and "\nE   " in output else output
+
+
+def _root_cause(text: bytes, name: str) -> _Cause | None:
+    if not text or (at := ROOT_CAUSE.first_in(text)) is None:
+        return None
+    own_name = _NAME_PARTS.split(name)[-1].encode(errors="replace")
+    if ROOT_CAUSE.first_in(own_name) is not None:  # a test called OutOfMemory prints that whatever happens
+        text = text.replace(own_name, b"<test>")
+        at = ROOT_CAUSE.first_in(text)
+    return None if at is None else _read(text, at, name)
 
 
 def _one_line(text: bytes) -> str:
@@ -132,7 +148,7 @@ def _read(text: bytes, at: int, name: str) -> _Cause:
         line = f"error: {diagnostic}" if verify[1].startswith("seen") else f"{verify[1]}: {diagnostic}"
     elif not line or line.endswith(":") or _UNFINISHED.match(line) or _PLACE.fullmatch(line):
         sequel = rest.partition(b"\n\n")[0].split(b"\n", 4)[: 1 if line.startswith("terminate") else 4]
-        line = _one_line(b" ".join([line.encode(), *sequel])) or "no message"
+        line = _one_line(b" ".join([line.encode(), *sequel])) or "No message"
     return _Cause(_with_short_place(line), signature_of(line[: 2 * MAX_MESSAGE], name), category)
 
 

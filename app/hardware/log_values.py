@@ -1,6 +1,7 @@
 """The types and element counts that a failing test prints."""
 
 import re
+from itertools import islice
 
 from app.hardware.dtypes import BIT, UNTYPED, DType, Typing
 from app.hardware.type_names import typing_of_name
@@ -19,15 +20,16 @@ _MANGLED_CLASSES: dict[str, DType] = {
     "_bfloat16": "bf16",
 }
 _ELEMENT = re.compile(r"(?:Vector|Scalar)<([\w: ]{1,100})(?:, ?([1-9]\d{0,3}))?> ?\[\d", re.ASCII)
+_MOST_TYPINGS = 200
 _PASS_RATE = re.compile(r"pass rate: ?[\d.,e+-]{1,20} ?% ?\((\d{1,15}) ?/ ?(\d{1,15})\)", re.ASCII)
 
 
 def typing_of_log(log: str) -> Typing:
     """The types of the elements that a log names as wrong, with their width if they have the same."""
-    if "r<" not in log:
+    if "<" not in log:
         return UNTYPED
     mask, widths = 0, set()
-    for type_name, lanes in set(_ELEMENT.findall(log)):
+    for type_name, lanes in islice(dict.fromkeys(_ELEMENT.findall(log)), _MOST_TYPINGS):
         if bit := _mask_of(type_name):
             mask |= bit
             widths.add(int(lanes or 0))
@@ -45,7 +47,7 @@ def _mask_of(type_name: str) -> int:
 
 def elements_of(log: str) -> tuple[int, int] | None:
     """Matched and total elements of the first check that fell short, else of the first check."""
-    if "pass rate:" not in log:
+    if "%" not in log:
         return None
     counts = [(int(matched), int(total)) for matched, total in _PASS_RATE.findall(log)]
     possible = [(matched, total) for matched, total in counts if total and matched <= total]

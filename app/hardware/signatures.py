@@ -12,6 +12,7 @@ _MASKS = [
     (re.compile(pattern), mask)
     for pattern, mask in (
         (r"^\[ *N\] |^<N> \[ *N\] |^\(\S+:N\) |^==N== ?", ""),  # a time or a process
+        (r"^CHIPBOARD-CASE: .*? -- ", ""),
         (r"^.*?(?::N|\(N\)): (?:fatal )?error: (?=.)", ""),
         (r"^(?:fatal |unexpected )?error: (?=.)", ""),
         (r"^\S+: (?=\S+:N: )", ""),  # the program, before an assertion's place
@@ -53,7 +54,7 @@ def filecheck_signature(complaint: str, pattern: str) -> str:
 
 def _without_name(line: str, name: str) -> str:
     path = name.rpartition("::")[2].strip()
-    file = path.rpartition("/")[2]
+    file = path.rpartition("/")[2].rpartition("@")[2]
     stem, _, ending = file.rpartition(".")
     for part in (name, path, file, stem, ending):
         # A name that is a plain word, such as "load", may be in the line by chance.

@@ -22,7 +22,7 @@ _SEGMENTS = bytes(
 _READ_AT_EACH_END = 500
 
 _GLSL_SUITE = re.compile(r"dEQP-|KHR-|GTF-|spec[@/]|shaders[@/]|glsl")
-_OPENCL_SUITE = re.compile(r"\.cl\b|program@|\.program_test|vload|vstore|fpmath_|intmath_|op_f[a-z]{3}_float")
+_OPENCL_SUITE = re.compile(r"\.cl\b|program@|\.program_test|vload|vstore|fpmath_|intmath_")
 _CASE_LANES = re.compile(r"/(2|3|4|8|16)")
 _STORAGE_BITS = re.compile(r"(?:8|16|64)_?bit")
 
@@ -54,13 +54,13 @@ def typing_of_name(name: str) -> Typing:
     if len(name) > 2 * _READ_AT_EACH_END:
         name = f"{name[:_READ_AT_EACH_END].rstrip(_WORD)}.{name[-_READ_AT_EACH_END:].lstrip(_WORD)}"
     title, _, parameters = name.partition("[" if "[" in name else " - ")
-    in_title = _mentions(title)
+    in_title = _mentions(title.replace("_half-", "_half,"))  # piglit's vload_half-float is no "half float"
     in_parameters = _mentions(parameters.replace("-", ",")) if parameters else ()
     if not in_title and not in_parameters:
         return UNTYPED
 
     file, _, case = name.rpartition(":")
-    if "." in file and not file.endswith(":") and (in_case := _mentions(case)):
+    if "." in file and not file.endswith(":") and " " not in case and (in_case := _mentions(case)):
         return _typing_of_case(in_case, case)
     # In 16bit_storage tests, `float` and `int` name a family and not a size.
     is_plain_misleading = bool(in_parameters or ("bit" in title and _STORAGE_BITS.search(title)))
@@ -68,7 +68,8 @@ def typing_of_name(name: str) -> Typing:
 
 
 def _mentions(text: str) -> tuple[Mention, ...]:
-    return sum(map(mentions_in, text.encode(errors="replace").translate(_SEGMENTS).split(b".")), ())
+    segments = text.encode(errors="replace").translate(_SEGMENTS).decode().split(".")
+    return sum(map(mentions_in, segments), ())
 
 
 def _typing_of_case(mentions: tuple[Mention, ...], case: str) -> Typing:
@@ -85,7 +86,7 @@ def _dialect_of(name: str) -> Dialect:
         return Dialect.GLSL
     if _OPENCL_SUITE.search(name):
         return Dialect.OPENCL
-    return Dialect.PYTHON if "test_" in name else Dialect.C
+    return Dialect.PYTHON if "test_" in name.rpartition("::")[2] else Dialect.C
 
 
 @lru_cache(maxsize=1 << 12)

@@ -27,17 +27,18 @@ def _words(text: str) -> frozenset[str]:
 
 _NEGATIONS = _words("no non without")
 _NOT_AFTER = {
-    "double": _words("long free destroy"),
+    "double": _words("long"),
     "half": _words("first second upper lower top bottom left right front back last other round in by one"),
     "float": _words("half packed"),
-    "int": _words("long short big sig"),
+    "int": _words("long short big sig rand"),
     "char": _words("special wide escape null invalid unicode first last"),
     "long": _words("long too very how as is extra"),
     "short": _words("too very is cut"),
 }
 _NOT_BEFORE = {
     "double": _words(
-        "free freed destroy delete release buffer buffered buffering backward backwards back grad wait submit"
+        "await enter forward freed delete release"
+        " buffer buffered buffering backward backwards back grad wait submit"
         " init initialize close map unmap register unregister lock unlock bind begin end start stop call"
         " reset import export quote quotes quoted underscore colon slash semicolon negation sided click"
         " check checked nested loop pointer ptr indirection linked definition declaration define include"
@@ -45,7 +46,8 @@ _NOT_BEFORE = {
         " wrap wrapped quant quantization tap break continue swap sync write read join unload"
     ),
     "half": _words(
-        "pixel open closed way full empty size sized warp wave wavefront duplex life plane space edge rate res"
+        "pixel open closed way full empty size sized"
+        " warp wave wavefront duplex life plane space edge rate res"
         " resolution screen width height up down even normal cauchy"
         # OpenCL's half_cos and its kin are functions of floats, at low precision.
         " cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan"
@@ -61,13 +63,18 @@ _BEFORE_INTEGERS = _words(
     "unsigned signed builtin vload vstore convert cl to as lowp mediump highp shuffle shuffle2"
 )
 _AFTER_INTEGERS = _words(
-    "to t math logic shift compare cmp add sub mul div rem mod min max abs and or xor arithmetic ops type types"
-    " vec vector scalar tensor global local private constant sat rte rtz rtp rtn cpu cuda xpu"
+    "to t math logic shift"
+    " compare cmp add sub mul div rem mod min max abs and or xor arithmetic ops type types"
+    " vec vector scalar simple tensor global local private constant sat rte rtz rtp rtn cpu cuda xpu"
 )
 _UNSIGNED = {"char": "uchar", "byte": "uchar", "short": "ushort", "int": "uint", "long": "ulong"}
 _COMPLEX = {"half": "c32", "float": "c64", "double": "c128", "f16": "c32", "f32": "c64", "f64": "c128"}
 _DEVICES = _words("cpu cuda xpu mps meta hpu npu xla mtia")
-_QUANTIZED = _words("mm matmul gemm matrix mma wmma dpas dot quant quantized weight weights pack packed woq")
+# Anywhere in a segment: int4 next to a matrix product has four bits, and freeing is done twice.
+_RULED_OUT_BY = dict.fromkeys(
+    _words("mm matmul gemm matrix mma wmma dpas quant quantized weight weights woq"),
+    _words("int2 int4 uint2 uint4"),
+) | dict.fromkeys(_words("free destroy"), _words("double"))
 
 _ROCBLAS = re.compile(r"[rc]?((?:bf|[fiu])(?:8|16|32|64))")
 _PIXEL_LAYOUT = re.compile(r"(?:[rgbadsx]{1,4}\d{1,2})+(?:f|u?i)?")
@@ -79,7 +86,7 @@ _DOUBTFUL_HUMP = re.compile(r"double|half|long|short|char|int|[sc]\d+|f[46]|i1")
 
 
 @lru_cache(maxsize=1 << 14)
-def mentions_in(segment: bytes) -> tuple[Mention, ...]:
+def mentions_in(segment: str) -> tuple[Mention, ...]:
     """Read a segment whose words are ASCII letters and digits, with spaces between them."""
     if not any(map(_may_name_a_type, segment.split())):
         return ()
@@ -95,13 +102,12 @@ def mentions_in(segment: bytes) -> tuple[Mention, ...]:
         # PyTorch appends the device and the types; a plain word before them is an operator or a topic.
         sure = [mention for mention in mentions if mention.weight is Weight.SURE]
         mentions = sure + [Mention(word, Weight.SURE) for word in words[first_parameter:-1]]
-    if not _QUANTIZED.isdisjoint(words):
-        mentions = [mention for mention in mentions if mention.word not in ("int2", "int4", "uint2", "uint4")]
-    return tuple(dict.fromkeys(mentions))
+    ruled_out = {word for topic in _RULED_OUT_BY.keys() & words for word in _RULED_OUT_BY[topic]}
+    return tuple(dict.fromkeys(mention for mention in mentions if mention.word not in ruled_out))
 
 
 @lru_cache(maxsize=1 << 14)
-def _may_name_a_type(word: bytes) -> bool:
+def _may_name_a_type(word: str) -> bool:
     return not word.isdigit() and any(map(_is_type_word, _spaced(word).split()))
 
 
@@ -111,9 +117,8 @@ def _is_type_word(word: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 14)
-def _spaced(word: bytes) -> str:
+def _spaced(text: str) -> str:
     """A word in lower case; one in CamelCase as several, without those that could be misread."""
-    text = word.decode()
     if text.islower() or text.isupper() or text.isdigit() or _is_type_word(text.lower()):
         return text.lower()
     humps = [hump.lower() for hump in _HUMP.findall(text)]
@@ -124,7 +129,7 @@ def _spaced(word: bytes) -> str:
 
 
 def _ends_in_type(hump: str, after: str) -> bool:
-    return hump in C_TYPES and after in ("", "to", "complex", "test", "tests", "type", "precision")
+    return hump in C_TYPES and after in ("", "to", "complex", "float", "test", "tests", "type", "precision")
 
 
 @lru_cache(maxsize=1 << 14)
