@@ -11,7 +11,7 @@ from app.formats import cases
 from app.formats.logs import shorten
 from app.formats.report import Report
 from app.formats.source import too_many_results
-from app.formats.values import bounded
+from app.formats.values import bounded, seconds
 from app.hardware.dtypes import UNTYPED, Typing
 from app.status import CODE, FAILING, STATUSES, Status
 
@@ -41,22 +41,29 @@ class ReportBuilder:
         report.durations.append(duration)
         return row
 
-    def extend(self, names: list[str], codes: bytes, durations: list[float]) -> int:
-        """Add many results at once, and return the first one's row."""
+    def extend(self, names: list[str], codes: bytes, durations: list[Any]) -> int:
+        """Add many results at once, with durations as the file has them, and return the first one's row."""
         report = self.report
         row = len(report.names)
         if row + len(names) > self._max_results:
             raise too_many_results(self._max_results)
         report.names += names if all(names) else [name or UNNAMED for name in names]
         report.statuses += codes
-        report.durations.fromlist(durations)
+        try:
+            report.durations.fromlist(durations)
+        except (TypeError, OverflowError):
+            report.durations.extend(map(seconds, durations))
         return row
 
     def status(self, word: str, statuses: Mapping[str, Status]) -> Status:
         """What a format means by a word. One that is not known is never green."""
-        if word not in statuses:
-            self.warn(f"The status {word[:40]!r} is not known, and counts as an error.")
-        return statuses.get(word, Status.ERROR)
+        if word in statuses:
+            return statuses[word]
+        for known, status in statuses.items():
+            if known.lower() == word.strip().lower():
+                return status
+        self.warn(f"The status {word[:40]!r} is not known, and counts as an error.")
+        return Status.ERROR
 
     def set_message(self, row: int, message: str) -> None:
         if message := message.strip():

@@ -82,7 +82,8 @@ def _add(test: Element, outputs: "_Outputs", builder: ReportBuilder) -> None:
         reason = reason or output.strip()
     if status is not Status.PASS:
         status = refined(refined(status, values.get("Exit Code", "")), reason)
-    name = (test.text_of("FullName").strip() or test.text_of("Name").strip()).removeprefix("./")
+    # Not <FullName>, where CTest turns spaces into underscores.
+    name = f"{test.text_of('Path').strip() or '.'}/{test.text_of('Name').strip()}".removeprefix("./")
     row = builder.add(name, status, seconds(values.get("Execution Time")))
     builder.set_message(row, reason)
     numeric = [

@@ -27,27 +27,27 @@ _STATUSES = _PLAIN | {
     f"UnexpectedImprovement({word})": Status.XPASS if status is Status.PASS else status
     for word, status in _PLAIN.items()
 }
-_BY_LOWER_CASE = {word.lower(): status for word, status in _STATUSES.items()}
 _CODES = {word: CODE[status] for word, status in _STATUSES.items()}
 _TELLING = {word for word in _STATUSES if word in ("Warn", "KnownFlake", "Missing") or "(" in word}
 
 # Read from the right, since a name may hold commas. A spreadsheet adds quotes or changes the separator.
 _ROW = re.compile(
-    r'(?P<name>.+?)(?P<separator>[,;\t]) *+"?(?P<status>[A-Za-z]++(?:\([A-Za-z]++\))?)"? *+'
-    r'(?:(?P=separator) *+"?(?P<time>[-+.,\d][-+.,\deE]{0,30}|NaN|nan|inf)"?)?[,;\t ]{0,64}'
+    rf'(?P<name>.+)[,;\t] *+"?(?P<status>{"|".join(map(re.escape, _STATUSES))})"? *+'
+    r'(?:[,;\t] *+(?P<time>"[^"]{0,40}"|[^,;\t]{0,40}(?:,\d++)?))?[,;\t ]{0,64}',
+    re.IGNORECASE | re.ASCII,
 )
+_ROW_WITH_NEW_STATUS = re.compile(r"(?P<name>.+),(?P<status>[A-Z][A-Za-z()]++),(?P<time>[\d.]++)")
 _HEADER = re.compile(r'[^,;\t]*[,;\t] *"?(?:status|result)"?(?:[,;\t].*)?', re.IGNORECASE)
 
 
 def recognises(head: str) -> bool:
     lines = [line.strip() for line in head.split("\n")]
     rows = [_ROW.fullmatch(line) for line in lines[:1000] if not _is_blank(line)][:5]
-    known = sum(1 for row in rows if row and row["status"].lower() in _BY_LOWER_CASE)
-    return known > 0 and known >= len(rows) // 2
+    return sum(map(bool, rows)) >= max(len(rows) // 2, 1)
 
 
 def _is_blank(line: str) -> bool:
-    return not line.strip(",;\t ") or line.startswith(("#", '"#'))
+    return not line.strip(",;\t ") or line.startswith(("#", '"#', "sep="))
 
 
 def read(source: Source, builder: ReportBuilder) -> None:
@@ -90,13 +90,15 @@ def _add_plain_rows(block: str, builder: ReportBuilder) -> bool:
 def _add_row(line: str, builder: ReportBuilder) -> bool:
     if _is_blank(line) or (not builder.report.names and _HEADER.fullmatch(line)):
         return True
-    fields = _ROW.fullmatch(line)
-    if not fields or fields["status"].lower() not in _BY_LOWER_CASE:
+    fields = _ROW.fullmatch(line) or _ROW_WITH_NEW_STATUS.fullmatch(line)
+    if not fields:
         return False
     name = fields["name"].rstrip()
     if len(name) > 1 and name[0] == name[-1] == '"':
         name = name[1:-1].replace('""', '"')
-    row = builder.add(name, _BY_LOWER_CASE[fields["status"].lower()], seconds(fields["time"]))
+    row = builder.add(
+        name, builder.status(fields["status"], _STATUSES), seconds((fields["time"] or "").strip('"'))
+    )
     if fields["status"] in _TELLING:
         builder.set_message(row, fields["status"])
     return True

@@ -61,6 +61,7 @@ def read_report(path: Path, max_results: int) -> Report:
 
 def _read_xml(source: Source, builder: ReportBuilder) -> None:
     root = xml_stream.root_tag(source)
+    source.check_end("XML", re.compile(b"</" + re.escape(root.encode()) + rb"\s*>"))
     if root in ctest.ROOTS:
         ctest.read(source, builder)
     elif root in junit.ROOTS or "<testsuite" in source.head:

@@ -20,11 +20,13 @@ MAX_VALUE_PARAM = 200
 
 def full_name(suite: str, name: str, type_param: str | None, value_param: str | None) -> str:
     """The name as GoogleTest prints it, with the parameters that are the same in every run."""
+    plain = f"{suite}.{name}" if suite and name else suite or name
+    if not type_param and not value_param:
+        return plain
     parameters = [f"TypeParam = {type_param}"] if type_param else []
     # A test that names its own parameter says enough already.
     if value_param and _NUMBERED.search(name) and _is_stable(value_param):
         parameters.append(f"GetParam() = {value_param}")
-    plain = f"{suite}.{name}" if suite and name else suite or name
     return f"{plain}, where {' and '.join(parameters)}" if parameters else plain
 
 

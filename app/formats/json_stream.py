@@ -26,12 +26,14 @@ MAX_SKIPPED_MEMBERS = 1_000_000
 _LENIENT = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"[ \t\n]*")
 _LAST_OBJECT_END = re.compile(r'.*\}(?=\s*,\s*\{\s*")', re.DOTALL)
+_UNFINISHED_WORD = re.compile(r"[\w.+-]{0,8}")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class JsonStream:
     def __init__(self, source: Source, mend_start: Callable[[str], str]) -> None:
+        source.check_end("JSON", re.compile(rb"\}\s*\Z"))
         self.source = source
         self._chunks = source.chunks()
         self._text = mend_start(next(self._chunks, ""))
@@ -69,9 +71,9 @@ class JsonStream:
         self.peek()
         start = self._dropped + self._at
         try:
-            return msgspec.convert(self.value(), kind)
+            return msgspec.convert(self.value(), kind, strict=False)
         except msgspec.ValidationError as error:
-            place = self._position(start)
+            place = self.source.position(start)
             raise BadInput(f"The JSON entry at {place} cannot be read: {str(error)[:300]}.") from None
 
     def skip(self) -> None:
@@ -95,7 +97,7 @@ class JsonStream:
 
     def end(self) -> None:
         if self.peek():
-            raise self._malformed("more text follows the end of the document")
+            raise BadInput(f"More text follows the end of the JSON, at {self._position()}.")
 
     def _decode_window(self, decoder: msgspec.json.Decoder[list[T]]) -> list[T]:
         # The cut is a guess, but a safe one: only a cut between two items leaves valid JSON.
@@ -133,8 +135,7 @@ class JsonStream:
             return [self._part(depth) for _ in self.items()]
         if first == '"':
             return self._long_string()
-        # Within a few characters of the end, this is the start of a word such as `null`.
-        raise self._malformed("expected a value", cut_off=self._text[self._at :].isalpha())
+        raise self._malformed("expected a value")
 
     def _part(self, depth: int, key: str = "") -> Any:
         self._room -= len(key)
@@ -156,15 +157,15 @@ class JsonStream:
             except json.JSONDecodeError as error:
                 self._at += max(error.pos - 1, 0)
                 raise self._malformed("a string has an invalid escape") from None
-            log.write(_SURROGATE.sub("\ufffd", text) if not text.isascii() else text)
+            log.write(text if text.isascii() else _SURROGATE.sub("\ufffd", text))
             closed = end < len(piece) + 2
             self._at += end - 1 if closed else len(piece)
             if closed:
-                text = log.text()
-                self._long_room -= len(text)
-                return str(text)
+                whole = log.text()
+                self._long_room -= len(whole)
+                return whole
             if not more:
-                raise self._malformed("a string does not end", cut_off=True)
+                raise self.source.cut_off("JSON")
 
     def _without_surrogates(self, value: Any) -> Any:
         try:
@@ -196,21 +197,12 @@ class JsonStream:
             self._text, self._at = self._text[self._at :] + chunk, 0
         return bool(chunk)
 
-    def _position(self, offset: int | None = None) -> str:
-        """Read again for it, so that a good file does not pay for counting lines."""
-        left = self._dropped + self._at if offset is None else offset
-        line, column = 1, 1
-        for chunk in self.source.chunks():
-            text = chunk[:left]
-            line += text.count("\n")
-            column = len(text) - text.rfind("\n") if "\n" in text else column + len(text)
-            if not (left := left - len(text)):
-                break
-        return f"line {line}, column {column}"
+    def _position(self) -> str:
+        return self.source.position(self._dropped + self._at)
 
-    def _malformed(self, cause: str, cut_off: bool = False) -> BadInput:
-        if cut_off or self._at >= len(self._text):
-            return BadInput(f"The JSON is cut off at {self._position(self._dropped + len(self._text))}.")
+    def _malformed(self, cause: str) -> BadInput:
+        if _UNFINISHED_WORD.fullmatch(self._text, self._at):
+            return self.source.cut_off("JSON")
         return BadInput(f"The JSON is malformed at {self._position()}: {cause}.")
 
     def _too_deep(self) -> BadInput:

@@ -7,7 +7,7 @@ from app.formats.builder import MAX_MESSAGE, UNNAMED, ReportBuilder
 from app.formats.source import Source
 from app.formats.values import number_or_text, seconds
 from app.formats.xml_stream import Element
-from app.status import CODE, FAILING, Status
+from app.status import CODE, FAILING, STATUSES, Status
 
 ROOTS = frozenset({"testsuites", "testsuite", "testcase"})
 
@@ -27,6 +27,8 @@ _BY_ATTRIBUTE = {
     "crash": Status.CRASH,
     "timeout": Status.TIMEOUT,
 }
+_GTEST_RESULTS = ("completed", "skipped", "suppressed")
+_PASS = Status.PASS  # looking a member up on its enum is slow
 _OUTPUTS = ("system-out", "system-err")
 _PLACEHOLDERS = ("", "pytest", "(empty)")  # what pytest and ctest call a suite that nobody named
 _TIMESTAMP = re.compile(r"-\d{14}$")  # unittest-xml-reporting adds the run's time to each suite's name
@@ -49,13 +51,17 @@ def read(source: Source, builder: ReportBuilder) -> None:
         if attributes.get("classname", "") != classname:
             classname = attributes.get("classname", "")
             prefix = _joined(path, classname)
-        name = attributes.get("name", "")
-        if "status" in attributes or element.children or name == classname or not (name and prefix):
-            row = _add_case(element, path, prefix, builder)
-            if builder.report.statuses[row] <= CODE[Status.FAIL] and row not in builder.report.logs:
-                without_log.setdefault(element.depth - 1, []).append(row)
-        else:
-            builder.add(f"{prefix}::{name}", Status.PASS, seconds(attributes.get("time")))
+        name = _name(attributes, prefix)
+        if (
+            not element.children
+            and attributes.get("status", "run") == "run"
+            and attributes.get("result") != "skipped"
+        ):
+            builder.add(name, _PASS, seconds(attributes.get("time")))
+            continue
+        row = _add_case(element, name, builder)
+        if STATUSES[builder.report.statuses[row]] in FAILING and row not in builder.report.logs:
+            without_log.setdefault(element.depth - 1, []).append(row)
 
 
 def _suite_path(element: Element | None) -> str:
@@ -73,26 +79,23 @@ def _joined(outer: str, inner: str) -> str:
     return outer if inner in (outer, last) else f"{outer}::{inner.removeprefix(last + '.')}"
 
 
-def _name(attributes: dict[str, str], path: str, prefix: str) -> str:
+def _name(attributes: dict[str, str], prefix: str) -> str:
     name = attributes.get("name", "")
-    if "result" in attributes or "type_param" in attributes or "value_param" in attributes:
-        return gtest.full_name(prefix, name, attributes.get("type_param"), attributes.get("value_param"))
-    # ctest gives each test a class of the same name.
-    return _joined(path, name) if name == attributes.get("classname", "") else _joined_plainly(prefix, name)
+    if "status" in attributes:
+        type_param, value_param = attributes.get("type_param"), attributes.get("value_param")
+        if attributes.get("result") in _GTEST_RESULTS or type_param or value_param:
+            return gtest.full_name(prefix, name, type_param, value_param)
+    # ctest names a test's class after the test, and Bazel its suite.
+    if name in (attributes.get("classname", ""), prefix, ""):
+        return prefix
+    return f"{prefix}::{name}" if prefix else name
 
 
-def _joined_plainly(prefix: str, name: str) -> str:
-    return f"{prefix}::{name}" if prefix and name else prefix or name
-
-
-def _add_case(case: Element, path: str, prefix: str, builder: ReportBuilder) -> int:
+def _add_case(case: Element, name: str, builder: ReportBuilder) -> int:
     attributes = case.attributes
     status = _BY_ATTRIBUTE.get(attributes.get("status", "").lower(), Status.PASS)
     if attributes.get("result") == "skipped":
         status = Status.SKIP
-    name, duration = _name(attributes, path, prefix), seconds(attributes.get("time"))
-    if not case.children:
-        return builder.add(name, status, duration)
     outcomes = case.find_all(*_BY_CHILD)
     worst = min(outcomes, key=lambda outcome: CODE[_status(outcome)], default=None)
     if worst and (status not in FAILING or CODE[_status(worst)] < CODE[status]):
@@ -100,7 +103,7 @@ def _add_case(case: Element, path: str, prefix: str, builder: ReportBuilder) -> 
     message = _reason(worst) if worst else ""
     if attributes.get("status") in ("fail", "notrun"):
         status = ctest.refined(status, message)
-    row = builder.add(name, status, duration)
+    row = builder.add(name, status, seconds(attributes.get("time")))
     builder.set_message(row, message)
     builder.set_metrics(row, _properties(case))
     texts = [_text(outcome) for outcome in outcomes] + [output.text for output in case.find_all(*_OUTPUTS)]
@@ -146,6 +149,6 @@ def _finish_suite(suite: Element, without_log: list[int], builder: ReportBuilder
     builder.share_log(without_log, output)
     # A suite whose set-up failed may have no test to put the failure on.
     if suite.find_all("error", "failure"):
-        _add_case(Element("testcase", {}, None, 0, 0, suite.children), path, path, builder)
+        _add_case(Element("testcase", {}, None, 0, 0, suite.children), path, builder)
     else:
         builder.add_cases(path or UNNAMED, output)

@@ -1,5 +1,6 @@
 """What `lit -o` writes. Micro-results are entries like any other, named `PARENT:KEY`."""
 
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -29,7 +30,6 @@ _CODES = {word: CODE[status] for word, status in STATUSES.items()}
 
 
 class _Test(msgspec.Struct, gc=False):
-    # In the order that lit writes them, which msgspec tries first.
     code: str
     name: str
     elapsed: Any = None
@@ -45,9 +45,9 @@ def read(stream: JsonStream, builder: ReportBuilder) -> None:
             codes = bytes([_CODES[test.code] for test in tests])
         except KeyError:
             codes = bytes([CODE[builder.status(test.code, STATUSES)] for test in tests])
-        durations = [test.elapsed if type(test.elapsed) is float else seconds(test.elapsed) for test in tests]
-        first = builder.extend([test.name for test in tests], codes, durations)
-        for row, test in [pair for pair in enumerate(tests, first) if pair[1].output or pair[1].metrics]:
+        first = builder.extend([test.name for test in tests], codes, [test.elapsed for test in tests])
+        for place in compress(range(len(tests)), [test.output or test.metrics for test in tests]):
+            row, test = first + place, tests[place]
             set_output(builder, row, test.output or "")
             builder.set_metrics(row, test.metrics)
 

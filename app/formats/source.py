@@ -1,6 +1,7 @@
 """A result file as text, a piece at a time, so that its size does not set the memory used."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +11,7 @@ from app.errors import BadInput, TooLarge
 
 CHUNK = 2**17  # characters; small enough to stay in the processor's cache
 MAX_LINE = 2**22
-COUNT_FIRST_BYTES = 2**25
+LARGE_FILE = 2**25  # bytes; checked for a refusal before its results fill the memory
 
 
 def too_many_results(limit: int) -> TooLarge:
@@ -23,7 +24,8 @@ class Source:
         self.max_results = max_results
         with path.open("rb") as file:
             self.first_bytes = file.read(CHUNK)
-        self.encoding = json.detect_encoding(self.first_bytes)
+        self.encoding: str = json.detect_encoding(self.first_bytes)
+        self.size = path.stat().st_size
         self.head = next(self.chunks(), "")
 
     def chunks(self) -> Iterator[str]:
@@ -47,8 +49,8 @@ class Source:
         yield rest
 
     def check_count(self, marker: bytes, spare: int = 0) -> None:
-        """Refuse a large file by the marker that each result has, before its results fill the memory."""
-        if self.path.stat().st_size < COUNT_FIRST_BYTES:
+        """Refuse a large file that has too many of the marker that each result has."""
+        if self.size < LARGE_FILE:
             return
         count = 0
         with self.path.open("rb") as file:
@@ -56,6 +58,28 @@ class Source:
                 count += data.count(marker)
                 if count > self.max_results + spare:
                     raise too_many_results(self.max_results)
+
+    def check_end(self, language: str, ending: re.Pattern[bytes]) -> None:
+        """Refuse a large file that does not end as it must."""
+        if self.size >= LARGE_FILE and self.encoding.startswith("utf-8"):
+            with self.path.open("rb") as file:
+                file.seek(-CHUNK, os.SEEK_END)
+                if not ending.search(tail := file.read()) and not tail.isspace():
+                    raise self.cut_off(language)
+
+    def cut_off(self, language: str) -> BadInput:
+        return BadInput(f"The {language} is cut off at {self.position(self.size)}.")
+
+    def position(self, characters: int) -> str:
+        """Reads the file again, so that a good one does not pay for counting lines."""
+        line, column = 1, 1
+        for chunk in self.chunks():
+            text = chunk[:characters]
+            line += text.count("\n")
+            column = len(text) - text.rfind("\n") if "\n" in text else column + len(text)
+            if not (characters := characters - len(text)):
+                break
+        return f"line {line}, column {column}"
 
 
 def split_at(pattern: re.Pattern[str], block: str) -> Iterator[tuple[str, re.Match[str] | None]]:

@@ -1,6 +1,5 @@
 """Walks an XML file of any size in bounded memory, one record at a time."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from xml.parsers import expat
@@ -74,9 +73,9 @@ def records(source: Source, tags: frozenset[str]) -> Iterator[Element]:
         walker.parse(final=True)
         yield from walker.closed
     except expat.ExpatError as error:
-        place = f"line {error.lineno}, column {error.offset + 1}"
         if error.code in _CUT_OFF:
-            raise BadInput(f"The XML is cut off at {place}.") from None
+            raise source.cut_off("XML") from None
+        place = f"line {error.lineno}, column {error.offset + 1}"
         raise BadInput(f"The XML is malformed at {place}: {expat.ErrorString(error.code)}.") from None
     finally:
         del walker.parser  # its handlers refer back to the walker, and its buffer can be large
@@ -103,7 +102,7 @@ def _codec(declared: str) -> str:
         b"<".decode(declared)
     except (LookupError, UnicodeError):
         raise BadInput(f"The XML declares the encoding {declared[:40]}, which is not known.") from None
-    return codecs.lookup(declared).name
+    return declared
 
 
 class _Walker:
