@@ -1,26 +1,33 @@
 """Finds what to upload among the files, globs and folders that the user names."""
 
+import bz2
 import glob
+import gzip
+import lzma
 import os
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from io import FileIO
 from pathlib import Path
+from typing import IO, Any
 
 from workers.bundle import SUFFIX, ResultFile
 from workers.errors import WorkerError
 
+UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SNIFFED_BYTES = 1 << 16
 # What the start of a result file holds. Only a folder's files are judged by it: the service reads the rest.
 RESULT_MARKS = {
     ".xml": rb"<(testsuites?|testcase|Testing)[\s>/]",
-    ".json": rb'"(tests|testsuites|results)"\s*:\s*(\{|\[\s*\{)|"(__version__|results_version)"\s*:',
-    ".csv": rb"(?m)^.+,(Pass|Fail|Skip|Crash|Flake|Warn|Timeout|Missing|(Expected|Unexpected|Known)\w+)\b",
+    ".json": rb'"(__version__|testsuites)"\s*:\s*\[|"(results_version|chipboard)"\s*:\s*\d|"TestrunResult"'
+    rb'|"code"\s*:\s*"(X?PASS|X?FAIL|UNSUPPORTED)"|(?s:\A\W*"cmd"\s*:.*"results"\s*:\s*\{)',
+    ".csv": rb",(Pass|Fail|Skip|Crash|Flake|Warn|Timeout|Missing|(Expected|Unexpected|Known)\w+)[,(\r\n]",
     ".qpa": rb"#sessionInfo|#beginSession|#beginTestCaseResult",
-    **dict.fromkeys((".log", ".txt"), rb"-- Testing: \d+|[A-Z]{4}: .+ :: .+ \(\d+ of \d+\)"),
+    **dict.fromkeys((".log", ".txt"), rb"-- Testing: \d|(PASS|FAIL): .{1,500} \(\d+ of \d+\)"),
 }
 
 
@@ -34,7 +41,7 @@ class Selection:
         """Named from their common folder, so that the place of a checkout makes no difference."""
         paths = [path.absolute() for path in self.results]
         root = os.path.commonpath([path.parent for path in paths]) if paths else ""
-        return [ResultFile(str(path.relative_to(root)), partial(FileIO, path)) for path in paths]
+        return [ResultFile(str(path.relative_to(root)), partial(_unpacked, path)) for path in paths]
 
 
 def select(arguments: Iterable[str]) -> Selection:
@@ -56,11 +63,11 @@ def _is_bundle(path: Path) -> bool:
 
 
 def _matches(argument: str) -> list[Path]:
-    if Path(argument).exists():
+    if argument and Path(argument).exists():
         return [Path(argument)]
     matches = sorted(glob.glob(os.path.expanduser(argument), recursive=True))  # noqa: PTH111, PTH207
     if not matches:
-        raise WorkerError(f"no file matches {argument}")
+        raise WorkerError(f"no file matches {argument!r}")
     return [Path(match) for match in matches]
 
 
@@ -68,20 +75,35 @@ def _files(path: Path, passed_over: list[Path]) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
-    for entry in sorted(path.iterdir()):
-        if entry.name.startswith("."):
-            continue
+    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+    # deqp-runner's failures.csv and .qpa files repeat its results.csv, without knowing what was expected.
+    has_summary = any(entry.name.startswith("results.csv") for entry in entries)
+    for entry in entries:
+        repeats = has_summary and (entry.name == "failures.csv" or entry.suffix == ".qpa")
         if entry.is_dir() and not entry.is_symlink():
             yield from _files(entry, passed_over)
-        elif entry.is_file() and (entry.suffix == SUFFIX or _looks_like_results(entry)):
+        elif entry.is_file() and not repeats and (entry.suffix == SUFFIX or _looks_like_results(entry)):
             yield entry
         else:
             passed_over.append(entry)
 
 
 def _looks_like_results(path: Path) -> bool:
-    if not (marks := RESULT_MARKS.get(path.suffix.lower())):
+    # Not readable here, but better refused with the reason than left out of its run.
+    if path.name.endswith((".csv.zst", ".json.zst")):
+        return True
+    suffix = Path(path.stem).suffix if path.suffix in UNPACKERS else path.suffix
+    if not (marks := RESULT_MARKS.get(suffix.lower())):
         return False
-    with path.open("rb") as file:
+    with _unpacked(path) as file:
         # Without its NULs, UTF-16 reads as ASCII.
         return bool(re.search(marks, file.read(SNIFFED_BYTES).replace(b"\0", b"")))
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with UNPACKERS.get(path.suffix, open)(path, "rb") as file:
+            yield file
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise WorkerError(f"{path}: {error}") from error

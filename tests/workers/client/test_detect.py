@@ -1,0 +1,175 @@
+import json
+import os
+import subprocess
+from datetime import UTC, datetime
+
+import pytest
+
+from workers.bundle import RunInfo
+from workers.client import detect
+
+GITHUB = {
+    "GITHUB_ACTIONS": "true",
+    "GITHUB_REPOSITORY": "lab/kernels",
+    "GITHUB_RUN_ID": "77",
+    "GITHUB_RUN_ATTEMPT": "2",
+    "GITHUB_JOB": "test",
+    "GITHUB_SHA": "abc",
+    "GITHUB_REF": "refs/heads/main",
+    "GITHUB_HEAD_REF": "",
+}
+GITLAB = {
+    "GITLAB_CI": "true",
+    "CI_PIPELINE_ID": "5",
+    "CI_JOB_ID": "90",
+    "CI_JOB_NAME": "test",
+    "CI_COMMIT_REF_NAME": "main",
+}
+GITLAB_SECOND = GITLAB | {"CI_NODE_INDEX": "2", "CI_NODE_TOTAL": "3", "CI_JOB_RETRY_COUNT": "1"}
+BUILDKITE = {
+    "BUILDKITE": "true",
+    "BUILDKITE_BUILD_ID": "b",
+    "BUILDKITE_STEP_ID": "s",
+    "BUILDKITE_BRANCH": "main",
+    "BUILDKITE_PULL_REQUEST": "false",
+    "BUILDKITE_RETRY_COUNT": "0",
+}
+JENKINS = {"JENKINS_URL": "x", "BUILD_TAG": "jenkins-k-4", "STAGE_NAME": "Test", "GIT_BRANCH": "origin/main"}
+
+
+def slurm(task, first, last, count, step=1):
+    values = {"ID": task, "MIN": first, "MAX": last, "COUNT": count, "STEP": step}
+    return {"SLURM_ARRAY_JOB_ID": "12"} | {
+        f"SLURM_ARRAY_TASK_{name}": str(value) for name, value in values.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("environ", "key", "shard", "attempt"),
+    [
+        ({}, None, None, None),
+        (GITHUB, "github/77/test", None, 2),
+        (GITLAB, "gitlab/5/90", None, None),
+        (GITLAB_SECOND | {"CI_JOB_NAME": "test 2/3"}, "gitlab/5/test", "2/3", 2),
+        (GITLAB_SECOND | {"CI_JOB_NAME": "test: [gfx90a]"}, "gitlab/5/test: [gfx90a]", None, 2),
+        (
+            BUILDKITE | {"BUILDKITE_PARALLEL_JOB": "0", "BUILDKITE_PARALLEL_JOB_COUNT": "4"},
+            "buildkite/b/s",
+            "1/4",
+            1,
+        ),
+        (JENKINS, "jenkins/jenkins-k-4/Test", None, None),
+        (slurm(0, 0, 3, 4), "slurm/12", "1/4", None),
+        (slurm(20, 10, 30, 3, 10) | {"SLURM_RESTART_COUNT": "1"}, "slurm/12", "2/3", 2),
+        (slurm(7, 1, 7, 3), "slurm/12", None, None),
+        (GITHUB | slurm(2, 1, 2, 2), "slurm/12", "2/2", 2),
+    ],
+)
+def test_keys_shards_and_attempts(tmp_path, environ, key, shard, attempt):
+    info = detect(tmp_path, environ)
+    assert (info.key, info.shard, info.attempt) == (key, shard, attempt)
+
+
+def test_matrix_jobs_that_the_user_numbers_as_shards_share_a_key(tmp_path):
+    jobs = [GITLAB_SECOND | {"CI_JOB_NAME": f"test: [{number}]"} for number in (1, 2)]
+    assert {detect(tmp_path, job, RunInfo(shard="1/2")).key for job in jobs} == {"gitlab/5/test"}
+
+
+@pytest.mark.parametrize(
+    ("environ", "event", "branch"),
+    [
+        (GITHUB, {}, "main"),
+        (GITHUB | {"GITHUB_REF": "refs/tags/main"}, {}, "tags/main"),
+        (GITHUB | {"GITHUB_REF": "refs/pull/3/merge", "GITHUB_HEAD_REF": "main"}, {}, "pull/3"),
+        (GITHUB | {"GITHUB_HEAD_REF": "main"}, {}, "pull/main"),
+        (GITHUB, {"pull_request": {"number": 3}}, "pull/3"),
+        (GITHUB, {"issue": {"number": 3, "pull_request": {}}}, "pull/3"),
+        (
+            GITHUB,
+            {"workflow_run": {"event": "pull_request", "head_branch": "main", "pull_requests": []}},
+            "pull/main",
+        ),
+        (GITHUB, {"workflow_run": {"event": "push", "head_branch": "topic"}}, "topic"),
+        (GITLAB, {}, "main"),
+        (GITLAB | {"CI_MERGE_REQUEST_IID": "3"}, {}, "pull/3"),
+        (GITLAB | {"CI_COMMIT_TAG": "v1"}, {}, "tags/v1"),
+        (BUILDKITE, {}, "main"),
+        (BUILDKITE | {"BUILDKITE_PULL_REQUEST": "3"}, {}, "pull/3"),
+        (JENKINS, {}, "main"),
+        (JENKINS | {"CHANGE_ID": "3"}, {}, "pull/3"),
+        (JENKINS | {"GERRIT_CHANGE_NUMBER": "3"}, {}, "pull/3"),
+    ],
+)
+def test_a_pull_request_is_never_the_main_branch(tmp_path, environ, event, branch):
+    (tmp_path / "event.json").write_text(json.dumps(event))
+    assert detect(tmp_path, environ | {"GITHUB_EVENT_PATH": str(tmp_path / "event.json")}).branch == branch
+
+
+@pytest.fixture
+def git(tmp_path):
+    """A repository on `topic`, which left `main` one commit ago."""
+    identity = {
+        f"GIT_{role}_{part}": "test" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")
+    }
+    environment = identity | {"PATH": os.environ["PATH"], "GIT_COMMITTER_DATE": "2026-03-01T12:00:00+02:00"}
+
+    def git(line):
+        return subprocess.check_output(
+            ["git", *line.split()], cwd=tmp_path, env=environment, text=True
+        ).strip()
+
+    (tmp_path / "kernel.cl").write_text("one")
+    for line in (
+        "init -q -b main",
+        "add .",
+        "commit -m fork",
+        "branch topic",
+        "commit --allow-empty -m later",
+        "switch -q topic",
+        "commit --allow-empty -m mine",
+    ):
+        git(line)
+    return git
+
+
+def test_a_checkout_gives_revision_time_branch_and_merge_base(git, tmp_path):
+    (tmp_path / "untracked.xml").touch()
+    assert detect(tmp_path, {}) == RunInfo(
+        revision=git("rev-parse HEAD"),
+        revision_time=datetime(2026, 3, 1, 10, tzinfo=UTC),
+        branch="topic",
+        base_revision=git("rev-parse main~"),
+    )
+
+
+def test_changes_to_tracked_files_are_dirty_and_judged_against_their_commit(git, tmp_path):
+    git("switch -q main")
+    assert detect(tmp_path, {}).base_revision is None
+    (tmp_path / "kernel.cl").write_text("two")
+    info, head = detect(tmp_path, {}), git("rev-parse HEAD")
+    assert (info.revision, info.base_revision) == (f"{head}-dirty", head)
+
+
+@pytest.mark.parametrize(("commit", "branch"), [("main~", "main"), ("topic", "detached")])
+def test_a_detached_commit_is_on_main_only_if_main_holds_it(git, tmp_path, commit, branch):
+    git(f"switch -q --detach {commit}")
+    assert detect(tmp_path, {}).branch == branch
+
+
+def test_the_base_of_a_pull_request_in_a_shallow_clone(git, tmp_path):
+    for line in (
+        "switch -q -c merged main",
+        "merge -m merge topic",
+        f"clone -q --depth 1 file://{tmp_path} clone",
+    ):
+        git(line)
+    pull = {"GITHUB_REF": "refs/pull/3/merge", "GITHUB_BASE_REF": "main", "GITHUB_SHA": git("rev-parse HEAD")}
+    info = detect(tmp_path / "clone", GITHUB | pull)
+    assert (info.branch, info.base_revision) == ("pull/3", git("rev-parse main"))
+    assert info.url == "https://github.com/lab/kernels/actions/runs/77/attempts/2"
+
+
+def test_a_revision_of_the_users_own_takes_no_time_from_another(git, tmp_path):
+    job = GITLAB | {"CI_COMMIT_SHA": "abc", "CI_COMMIT_TIMESTAMP": "2026-01-01T00:00:00Z"}
+    info = detect(tmp_path, job, RunInfo(revision="driver-580"))
+    assert (info.revision, info.revision_time, info.base_revision) == ("driver-580", None, None)

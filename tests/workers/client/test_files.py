@@ -1,0 +1,76 @@
+import bz2
+
+import pytest
+
+from workers.bundle import RunInfo, write_bundle
+from workers.client.files import select
+from workers.errors import WorkerError
+
+RESULTS = {
+    "junit.xml": b"<?xml version='1.0'?>\n<testsuites>",
+    "deep/wide.XML": "<testsuite name='a'>".encode("utf-16"),
+    "lit.json": b'{"__version__": [23, 1, 8], "tests": []}',
+    "cts.json": b'{\n\t"cmd": "test_basic",\n\t"results": {}}',
+    "piglit/results.json.bz2": bz2.compress(b'{"results_version": 10}'),
+    "deqp/results.csv": b"dEQP-VK.api.a,Pass,0.1\n",
+    "console.log": b"-- Testing: 3 tests, 2 workers --\n",
+}
+OTHERS = {
+    "coverage.xml": b"<coverage/>",
+    "lint.json": b'{"results": [{"rule": "x"}], "tests": {}}',
+    "times.csv": b"name,seconds\na,1\n",
+    "build.log": b"ninja: no work to do",
+    "core": b"\x7fELF",
+    "deqp/failures.csv": b"dEQP-VK.api.b,Fail\n",
+    "deqp/c1.r1.qpa": b"#beginSession",
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name, content in (RESULTS | OTHERS | {".cache/old.xml": b"<testsuite>"}).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    (tmp_path / "loop").symlink_to(tmp_path)
+    return tmp_path
+
+
+def names(*arguments):
+    return [file.name for file in select(map(str, arguments)).result_files()]
+
+
+def test_a_folder_gives_its_results_and_bundles(folder):
+    bundle = write_bundle(folder, RunInfo(suite="s"), [])
+    assert sorted(names(folder)) == sorted(RESULTS)
+    assert select([str(folder)]).bundles == [bundle]
+
+
+def test_a_named_file_is_taken_once_whatever_it_holds(folder):
+    (folder / "odd[1].xml").touch()
+    assert names(folder / "odd[1].xml", folder / "c*.xml", folder / "loop/odd*") == [
+        "loop/odd[1].xml",
+        "coverage.xml",
+    ]
+
+
+def test_a_packed_file_is_unpacked_or_refused_by_name(folder):
+    path = folder / "piglit/results.json.bz2"
+    [file] = select([str(path)]).result_files()
+    with file.open() as content:
+        assert content.read() == b'{"results_version": 10}'
+    path.write_bytes(path.read_bytes()[:20])
+    with pytest.raises(WorkerError, match=r"results\.json\.bz2"), file.open() as content:
+        content.read()
+
+
+@pytest.mark.parametrize(("argument", "cause"), [("*.qpa", "no file matches"), ("empty", "holds no result")])
+def test_an_argument_that_leads_to_nothing_is_an_error(folder, argument, cause):
+    (folder / "empty").mkdir()
+    with pytest.raises(WorkerError, match=cause):
+        names(folder / "junit.xml", folder / argument)
+
+
+def test_an_empty_argument_is_not_the_current_folder(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    with pytest.raises(WorkerError, match="no file matches"):
+        names("")

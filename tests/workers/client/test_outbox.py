@@ -1,0 +1,53 @@
+import pytest
+
+from workers.bundle import RunInfo, write_bundle
+from workers.client import deliver, send_outbox
+from workers.client.outbox import waiting_bundles
+
+STORED = (201, {"id": 1})
+
+
+@pytest.fixture
+def bundles(tmp_path):
+    return [write_bundle(tmp_path, RunInfo(suite=suite, error="no compiler"), []) for suite in "ba"]
+
+
+def test_bundles_wait_for_the_service_then_go_up_once_in_order(server, client, tmp_path, bundles):
+    server.answers += [(503, "")] * 3 + [STORED] * 2
+    assert [delivery.run for delivery in send_outbox(client, tmp_path)] == [None]
+    assert waiting_bundles(tmp_path) == bundles
+    assert [delivery.run for delivery in send_outbox(client, tmp_path)] == [{"id": 1}] * 2
+    assert [request.query["suite"] for request in server.requests[3:]] == ["b", "a"]
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_bundle_on_its_way_is_left_to_its_sender(server, client, bundles):
+    meanwhile = []
+    server.answers.append(lambda: meanwhile.append(deliver(client, bundles[0])) or STORED)
+    assert deliver(client, bundles[0]).run
+    assert [(each.run, each.error) for each in (*meanwhile, deliver(client, bundles[0]))] == [
+        (None, None)
+    ] * 2
+    assert len(server.requests) == 1
+
+
+def test_a_refused_bundle_is_set_aside_with_the_reason(server, client, tmp_path, bundles):
+    content = bundles[0].read_bytes()
+    server.answers += [(422, {"detail": "holds no results"}), STORED]
+    refused, sent = send_outbox(client, tmp_path)
+    assert refused.set_aside and refused.bundle.read_bytes() == content
+    assert "holds no results" in refused.bundle.with_suffix(".txt").read_text()
+    assert sent.run and not waiting_bundles(tmp_path)
+
+
+def test_a_damaged_bundle_is_set_aside(client, bundles):
+    bundles[0].write_bytes(bundles[0].read_bytes()[:-30])
+    delivery = deliver(client, bundles[0])
+    assert delivery.set_aside and "damaged" in str(delivery.error)
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_wrong_token_or_address_keeps_a_bundle_waiting(server, client, tmp_path, bundles, status):
+    server.answers.append((status, ""))
+    assert deliver(client, bundles[0]).error.status == status
+    assert waiting_bundles(tmp_path) == bundles
