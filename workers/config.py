@@ -81,7 +81,10 @@ def load_config(file: Path | None = None) -> Config:
     folder = file.parent
 
     def resolve(_: type, value: str) -> Path:
-        return Path(os.path.normpath(folder / Path(value).expanduser()))
+        try:
+            return Path(os.path.normpath(folder / Path(value).expanduser()))
+        except RuntimeError:
+            raise ValueError(f"{value} names no user's home") from None
 
     where = str(file)
     try:

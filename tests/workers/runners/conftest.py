@@ -1,0 +1,1 @@
+from tests.workers.runners.harness import host  # noqa: F401
