@@ -1,9 +1,9 @@
 """`chipboard gate`, and the same step at the end of `run` and `upload`."""
 
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic, sleep
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -36,7 +36,7 @@ class Gate:
 
     def enforce(self, client: "Client", run_ids: Iterable[int]) -> None:
         """Reports the verdict on each run, then exits with status 1 if any is blocked."""
-        deadline = time.monotonic() + self.wait
+        deadline = monotonic() + self.wait
         verdicts = [self._judge(client, run_id, deadline) for run_id in dict.fromkeys(run_ids)]
         if not all(verdicts):
             raise typer.Exit(EXIT_BLOCKED)
@@ -80,13 +80,11 @@ def gate(run: Annotated[int, typer.Argument(help="The run's number.")], settings
 def _with_all_shards(client: "Client", run_id: int, deadline: float) -> "Json":
     """The run, once its shards are in or the time is up."""
     announced = None
-    while (run := client.get(f"/runs/{run_id}"))["missing_shards"] and (
-        left := deadline - time.monotonic()
-    ) > 0:
+    while (run := client.get(f"/runs/{run_id}"))["missing_shards"] and (left := deadline - monotonic()) > 0:
         if announced != run["missing_shards"]:
             announced = run["missing_shards"]
             warn(f"Waiting for {len(announced)} of {run['shard_count']} shards")
-        time.sleep(min(POLL_SECONDS, left))
+        sleep(min(POLL_SECONDS, left))
     return run
 
 

@@ -6,6 +6,11 @@ from workers.devices.model import Device, Environment
 
 # DPC++'s names for the graphics IP versions, so that a chip has one name with or without sycl-ls.
 ARCHITECTURES = {
+    (9, 0): "skl",
+    (9, 1): "kbl",
+    (9, 2): "cfl",
+    (9, 7): "cml",
+    (11, 0): "icllp",
     (12, 0): "tgllp",
     (12, 1): "rkl",
     (12, 2): "adl_s",
