@@ -58,7 +58,9 @@ def program_lines(test: Path, operations: list[str], elements: list[Element]) ->
 
 def launch(queue: cl.CommandQueue, kernel: cl.Kernel, operation: int, given: Problem, out: Array) -> None:
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-    buffers = [cl.Buffer(queue.context, flags, hostbuf=data) for data in (given.a, given.b, given.places, out)]
+    buffers = [
+        cl.Buffer(queue.context, flags, hostbuf=data) for data in (given.a, given.b, given.places, out)
+    ]
     kernel(queue, (ITEMS,), (GROUP_SIZE,), np.int32(operation), *buffers)
     cl.enqueue_copy(queue, out, buffers[-1])
 
@@ -110,7 +112,8 @@ def main(test: Path, operations: list[str]) -> int:
         else:
             status, rest = "skip", f"-- the device lacks {element.extension}"
         print(
-            f"CHIPBOARD-CASE: {status} {operation}/{vector} type={element.name} width={width} {rest}", flush=True
+            f"CHIPBOARD-CASE: {status} {operation}/{vector} type={element.name} width={width} {rest}",
+            flush=True,
         )
         failed |= status in ("fail", "error")
     return int(failed)

@@ -1,0 +1,68 @@
+"""Runs a suite as a user does, and reads its results as the service does."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from app.formats import read_report
+from app.hardware.dtypes import UNTYPED
+from app.status import FAILING, STATUSES
+from workers.bundle import SUFFIX, read_bundle
+from workers.config import ToolchainFolders
+from workers.devices import discover
+from workers.suites import BUILT_IN
+from workers.toolchains import Toolchains
+
+SUITES = BUILT_IN["opencl"].folder.parent
+TOOLCHAINS = Toolchains(ToolchainFolders())
+INTEGERS = [f"{sign}{bits}" for bits in (8, 16, 32, 64) for sign in "iu"]
+WIDTHS = (1, 2, 3, 4, 8, 16)
+
+
+class Result(NamedTuple):
+    chipset: str | None
+    test: str
+    case: str
+    status: str
+    dtypes: list[str]
+    width: int
+    elements: tuple[int, int] | None
+    message: str | None
+
+
+devices = cache(discover)
+
+
+def device_with(*features):
+    return next(
+        (device for device in devices() if {*features} <= device.features | TOOLCHAINS.features), None
+    )
+
+
+def run(suite, out: Path, *options, device=None) -> list[Result]:
+    command = [sys.executable, "-m", "workers", "run", suite, "--no-upload", "--out", out, *options]
+    if device:
+        command += ["--device", "cpu" if device.is_cpu else device.uuid]
+    subprocess.run(command, check=True, cwd=SUITES.parents[1])
+    return [result for bundle in sorted(out.glob(f"*{SUFFIX}")) for result in _results(bundle)]
+
+
+def _results(path):
+    unpacked = path.with_suffix(".json")
+    with read_bundle(path) as (info, [file]), file.open() as stream:
+        assert info.error is None
+        unpacked.write_bytes(stream.read())
+    report = read_report(unpacked, 10_000)
+    for row, name in enumerate(report.names):
+        test, _, case = name.partition(" :: ")[2].partition(":")
+        typing = report.typings.get(row, UNTYPED)
+        status, elements = STATUSES[report.statuses[row]], report.elements.get(row)
+        yield Result(
+            info.chipset, test, case, status, typing.dtypes, typing.width, elements, report.messages.get(row)
+        )
+
+
+def failing(results):
+    return [result for result in results if result.status in FAILING]

@@ -1,0 +1,121 @@
+import re
+import shutil
+from itertools import product
+
+import pytest
+
+from tests.needs import need
+from tests.workers.suites.running import INTEGERS, SUITES, WIDTHS, device_with, failing, run
+from workers.suites import BUILT_IN
+
+MEMORIES = ("global", "local")
+ELEMENTWISE = ("gather", "scatter", "add")
+SUB_GROUP = ("load", "store", "shuffle", "reduce")
+OPENCL_TYPES = [*INTEGERS, "f16", "f32", "f64"]
+NUMBERS = [*OPENCL_TYPES, "bf16"]
+
+
+def device_for(suite):
+    device = device_with(*BUILT_IN[suite].requires, *["sycl-device"] * (suite == "sycl"))
+    if suite == "opencl":
+        need(device, "no OpenCL device")
+    elif not device:
+        pytest.skip(f"no device with {', '.join(BUILT_IN[suite].requires)}")
+    return device
+
+
+def cases(operations, dtypes):
+    return {f"{operation}/{dtype}x{width}" for operation, dtype, width in product(operations, dtypes, WIDTHS)}
+
+
+def assert_sound(results, expected_cases):
+    assert failing(results) == []
+    reported = [result for result in results if result.case]
+    assert {result.case for result in reported} >= expected_cases
+    for result in reported:
+        assert result.case.endswith(f"/{result.dtypes[0]}x{result.width}")
+        if result.status == "skip":
+            assert re.fullmatch(r"the device lacks \S+fp(16|64)", result.message)
+        else:
+            assert result.elements[0] == result.elements[1] > 256 * result.width
+
+
+def files_of_suites():
+    return {path for path in SUITES.rglob("*") if path.parent != SUITES / "__pycache__"}
+
+
+def test_opencl_suite_passes_and_writes_nothing_beside_its_sources(tmp_path):
+    device, before = device_for("opencl"), files_of_suites()
+    results = run("opencl", tmp_path, device=device)
+
+    has_sub_groups = {"cl_khr_subgroup_shuffle", "cl_khr_subgroup_extended_types"} <= device.features
+    assert_sound(results, cases(MEMORIES + ELEMENTWISE + SUB_GROUP * has_sub_groups, OPENCL_TYPES))
+    parents = {result.test: result.status for result in results if not result.case}
+    assert parents["sub_group.cl"] == ("pass" if has_sub_groups else "skip")
+    halves = {result.status for result in results if result.dtypes == ["f16"]}
+    assert halves == {"pass" if "cl_khr_fp16" in device.features else "skip"}
+    assert files_of_suites() == before
+
+
+@pytest.mark.parametrize("suite", ["cuda", "hip"])
+def test_cuda_and_hip_suites_pass(suite, tmp_path):
+    results = run(suite, tmp_path, device=device_for(suite))
+    assert_sound(results, cases(MEMORIES + ELEMENTWISE + SUB_GROUP, NUMBERS) | cases(MEMORIES, ["bool"]))
+
+
+def test_sycl_suite_passes(tmp_path):
+    assert_sound(run("sycl", tmp_path, device=device_for("sycl")), cases(ELEMENTWISE + SUB_GROUP, NUMBERS))
+
+
+# Swapped lanes in f32x4, truncation in u64x2, one vector never stored in u8x16, a store too wide in i16x3.
+FAULTS = """
+  if (IS(float, 4)) { T t = loaded.lane[0]; loaded.lane[0] = loaded.lane[1]; loaded.lane[1] = t; }
+  if (IS(unsigned long, 2)) loaded.lane[0] = (T)(unsigned)loaded.lane[0];
+  if (IS(short, 3) && item == 0) out[2 * ITEMS * WIDTH] = loaded.lane[0];
+"""
+BREAKAGES = {
+    "opencl": (
+        "global_memory.cl",
+        "#define IS(type, width) (__builtin_types_compatible_p(T, type) && WIDTH == width)\n",
+        "loaded.all = LOAD(item, a);",
+        "STORE(built.all, item,",
+    ),
+    "cuda": (
+        "load_store.cu",
+        "#define IS(type, width) (std::is_same_v<T, type> && WIDTH == width)\n",
+        "::load(item, a), built;",
+        "built.store(item,",
+    ),
+}
+
+
+@pytest.mark.parametrize("suite", BREAKAGES)
+def test_a_broken_kernel_fails_in_just_its_type_and_width(suite, tmp_path):
+    device = device_for(suite)
+    name, macro, load, store = BREAKAGES[suite]
+    folder = shutil.copytree(SUITES, tmp_path / "suites") / BUILT_IN[suite].folder.name
+    source = (folder / name).read_text()
+    source = source.replace(load, load + FAULTS).replace(
+        store, f"if (!IS(unsigned char, 16) || item != 5) {store}"
+    )
+    (folder / name).write_text(macro + source)
+
+    results = run(folder, tmp_path / "out", "--filter", name, device=device)
+
+    failed = {result.case: result for result in failing(results)}
+    parent = failed.pop("")
+    assert parent.test == name
+    assert {case: (result.dtypes, result.width) for case, result in failed.items()} == {
+        "global/f32x4": (["f32"], 4),
+        "global/u64x2": (["u64"], 2),
+        "global/u8x16": (["u8"], 16),
+        "global/i16x3": (["i16"], 3),
+    }
+    wrong = {case: result.elements[1] - result.elements[0] for case, result in failed.items()}
+    items = wrong["global/u64x2"]
+    assert wrong == {"global/f32x4": 2 * items, "global/u64x2": items, "global/u8x16": 16, "global/i16x3": 1}
+    got, expected = re.fullmatch(
+        r"element 0: got (\d+), expected (\d+)", failed["global/u64x2"].message
+    ).groups()
+    assert int(got) == int(expected) % 2**32
+    assert sum(result.status == "pass" for result in results) >= 50

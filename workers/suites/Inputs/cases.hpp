@@ -1,0 +1,129 @@
+// Runs one operation on one type and width, compares every element, and prints the case's line.
+#pragma once
+
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+#include <exception>
+#include <functional>
+#include <sstream>
+
+#include "references.hpp"
+
+using Bytes = std::vector<unsigned char>;
+
+// What a kernel is given, laid out as a little-endian device reads it.
+struct Buffers {
+  Bytes a, b, places, out;
+};
+
+struct Case {
+  Operation operation;
+  Type type;
+  int width;
+
+  static inline bool any_failed = false;
+
+  void skip(const std::string &reason) const { report("skip", "-- " + reason); }
+
+  void error(std::string message) const {
+    std::replace(message.begin(), message.end(), '\n', ' ');
+    any_failed = true;
+    report("error", "-- " + message);
+  }
+
+  // `launch` runs the kernel and leaves what it wrote in `out`, or throws.
+  void check(int sub_group_size, const std::function<void(Buffers &)> &launch) const {
+    const Problem problem(operation, type, width, sub_group_size);
+    Elements expected = problem.expected, before = expected;
+    // Every element starts out wrong, so that one which is never written cannot match.
+    for (uint64_t &element : before) element ^= type.mask();
+    for (Elements *elements : {&expected, &before})
+      elements->insert(elements->end(), problem.b.begin(), problem.b.begin() + GUARD);
+
+    Buffers buffers{packed(problem.a, type.bytes()), packed(problem.b, type.bytes()),
+                    packed(problem.places, sizeof(uint32_t)), packed(before, type.bytes())};
+    const auto started = std::chrono::steady_clock::now();
+    try {
+      launch(buffers);
+    } catch (const std::exception &problem) {
+      return error(problem.what());
+    }
+    compare(buffers.out, expected, std::chrono::steady_clock::now() - started);
+  }
+
+ private:
+  // Elements past the end of the output, which a kernel must leave alone.
+  static constexpr int GUARD = 16;
+
+  template <class Values>
+  static Bytes packed(const Values &values, int bytes) {
+    Bytes result(values.size() * bytes);
+    for (size_t i = 0; i < values.size(); i++) std::memcpy(&result[i * bytes], &values[i], bytes);
+    return result;
+  }
+
+  void compare(const Bytes &out, const Elements &expected, std::chrono::duration<double> time) const {
+    size_t matched = 0;
+    std::string message;
+    for (size_t i = 0; i < expected.size(); i++) {
+      uint64_t got = 0;
+      std::memcpy(&got, &out[i * type.bytes()], type.bytes());
+      if (got == expected[i])
+        matched++;
+      else if (message.empty())
+        message = " -- element " + std::to_string(i) + ": got " + shown(got) + ", expected " + shown(expected[i]);
+    }
+    any_failed |= !message.empty();
+    report(message.empty() ? "pass" : "fail", "matched=" + std::to_string(matched) +
+                                                  " total=" + std::to_string(expected.size()) +
+                                                  " seconds=" + std::to_string(time.count()) + message);
+  }
+
+  std::string shown(uint64_t element) const {
+    std::ostringstream text;
+    text.precision(2 + (type.mantissa + 1) * 3 / 10);  // Enough digits to tell any two values apart.
+    if (type.mantissa)
+      text << type.decode(element);
+    else if (type.is_signed())
+      text << type.sign_extended(element);
+    else
+      text << element;
+    return text.str();
+  }
+
+  void report(const char *status, const std::string &rest) const {
+    std::printf("CHIPBOARD-CASE: %s %s/%sx%d type=%s width=%d %s\n", status, OPERATION_NAMES[operation],
+                type.name, width, type.name, width, rest.c_str());
+    std::fflush(stdout);
+  }
+};
+
+// Calls Test<T, WIDTH>::run(type) for every width.
+template <template <class, int> class Test, class T>
+void each_width(Type type) {
+  Test<T, 1>::run(type);
+  Test<T, 2>::run(type);
+  Test<T, 3>::run(type);
+  Test<T, 4>::run(type);
+  Test<T, 8>::run(type);
+  Test<T, 16>::run(type);
+}
+
+// The same for every number type, and gives the test's exit status.
+template <template <class, int> class Test, class Half, class BFloat16>
+int each_number_type() {
+  each_width<Test, int8_t>(I8);
+  each_width<Test, uint8_t>(U8);
+  each_width<Test, int16_t>(I16);
+  each_width<Test, uint16_t>(U16);
+  each_width<Test, int32_t>(I32);
+  each_width<Test, uint32_t>(U32);
+  each_width<Test, int64_t>(I64);
+  each_width<Test, uint64_t>(U64);
+  each_width<Test, Half>(F16);
+  each_width<Test, BFloat16>(BF16);
+  each_width<Test, float>(F32);
+  each_width<Test, double>(F64);
+  return Case::any_failed;
+}

@@ -1,0 +1,70 @@
+// What differs between CUDA and HIP, and the launch that the tests share.
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+
+#include "../../Inputs/cases.hpp"
+
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+// These rely on the runtime's header.
+#include <hip/hip_bf16.h>
+#include <hip/hip_fp16.h>
+#define GPU(name) hip##name
+#define SHUFFLE_FROM __shfl
+#define SHUFFLE_XOR __shfl_xor
+using BFloat16 = __hip_bfloat16;
+constexpr auto WARP_SIZE_ATTRIBUTE = hipDeviceAttributeWarpSize;
+#else
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#define GPU(name) cuda##name
+#define SHUFFLE_FROM(...) __shfl_sync(~0u, __VA_ARGS__)
+#define SHUFFLE_XOR(...) __shfl_xor_sync(~0u, __VA_ARGS__)
+using BFloat16 = __nv_bfloat16;
+constexpr auto WARP_SIZE_ATTRIBUTE = cudaDevAttrWarpSize;
+#endif
+
+#define EACH_LANE _Pragma("unroll") for (int k = 0; k < WIDTH; k++)
+
+// Aligned as the built-in vector types are, so that a copy compiles to vector loads and stores.
+template <class T, int WIDTH>
+struct alignas(WIDTH == 3 ? sizeof(T) : std::min<size_t>(sizeof(T) * WIDTH, 16)) Vector {
+  T lane[WIDTH];
+
+  static __device__ Vector load(int index, const T *from) {
+    return reinterpret_cast<const Vector *>(from)[index];
+  }
+  __device__ void store(int index, T *to) const { reinterpret_cast<Vector *>(to)[index] = *this; }
+};
+
+inline void require(GPU(Error_t) status) {
+  if (status != GPU(Success)) throw std::runtime_error(GPU(GetErrorString)(status));
+}
+
+template <class T>
+std::shared_ptr<T> on_device(const Bytes &bytes) {
+  T *memory;
+  require(GPU(Malloc)(&memory, bytes.size()));
+  std::shared_ptr<T> owner(memory, GPU(Free));
+  require(GPU(Memcpy)(memory, bytes.data(), bytes.size(), GPU(MemcpyHostToDevice)));
+  return owner;
+}
+
+template <class T>
+using Kernel = void(Operation operation, const T *a, const T *b, const uint32_t *places, T *out);
+
+template <class T>
+void check(Case test, Kernel<T> *kernel) {
+  int warp_size;
+  const auto status = GPU(DeviceGetAttribute)(&warp_size, WARP_SIZE_ATTRIBUTE, 0);
+  if (status != GPU(Success)) return test.error(GPU(GetErrorString)(status));
+  test.check(warp_size, [&](Buffers &buffers) {
+    const auto a = on_device<T>(buffers.a), b = on_device<T>(buffers.b), out = on_device<T>(buffers.out);
+    const auto places = on_device<uint32_t>(buffers.places);
+    kernel<<<ITEMS / GROUP_SIZE, GROUP_SIZE>>>(test.operation, a.get(), b.get(), places.get(), out.get());
+    require(GPU(GetLastError)());
+    require(GPU(Memcpy)(buffers.out.data(), out.get(), buffers.out.size(), GPU(MemcpyDeviceToHost)));
+  });
+}

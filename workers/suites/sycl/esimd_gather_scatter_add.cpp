@@ -1,0 +1,55 @@
+// REQUIRES: sycl REQUIRES: syclREQUIRES: sycl gpu-intel
+// RUN: %{build} -o %t.out
+// RUN: %{run} %t.out
+
+// Gather, scatter and vector add in explicit SIMD: each work-item holds one whole hardware vector.
+#include <sycl/ext/intel/esimd.hpp>
+
+#include "Inputs/queue.hpp"
+
+namespace esimd = sycl::ext::intel::esimd;
+
+template <class T, int WIDTH>
+struct Test {
+  Arguments<T> given;
+
+  void operator()(sycl::nd_item<1> work) const SYCL_ESIMD_KERNEL {
+    const auto [operation, a, b, places, out] = given;
+    const size_t mine = work.get_global_id(0) * WIDTH;
+    const esimd::simd<uint32_t, WIDTH> offsets = esimd::simd<uint32_t, WIDTH>(places + mine) * uint32_t(sizeof(T));
+    const esimd::simd<T, WIDTH> value(a + mine);
+    if (operation == GATHER) {
+      esimd::gather<T, WIDTH>(a, offsets).copy_to(out + mine);
+    } else if (operation == SCATTER) {
+      esimd::scatter<T, WIDTH>(out, offsets, value);
+    } else {
+      const esimd::simd<T, WIDTH> sum = value + esimd::simd<T, WIDTH>(b + mine);
+      sum.copy_to(out + mine);
+    }
+  }
+
+  static void run(Type type) {
+    // An ESIMD work-item is a hardware thread, and a work-group holds few of those.
+    const sycl::nd_range<1> grid(ITEMS, 1);
+    const auto submit = [&](Arguments<T> given) { return queue().parallel_for(grid, Test{given}); };
+    for (Operation operation : {GATHER, SCATTER, ADD}) check<T>({operation, type, WIDTH}, submit);
+  }
+};
+
+// The widths at which every Intel GPU has gather and scatter messages.
+template <class T>
+void each_message_width(Type type) {
+  Test<T, 8>::run(type);
+  Test<T, 16>::run(type);
+  Test<T, 32>::run(type);
+}
+
+int main() {
+  each_message_width<int8_t>(I8);
+  each_message_width<int16_t>(I16);
+  each_message_width<int32_t>(I32);
+  each_message_width<uint32_t>(U32);
+  each_message_width<sycl::half>(F16);
+  each_message_width<float>(F32);
+  return Case::any_failed;
+}

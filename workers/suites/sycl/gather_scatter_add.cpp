@@ -1,0 +1,36 @@
+// REQUIRES: sycl
+// RUN: %{build} -o %t.out
+// RUN: %{run} %t.out
+
+// A vector gathered from shuffled places, a vector scattered to them, and the sum of two vectors.
+#include "Inputs/queue.hpp"
+
+template <class T, int WIDTH>
+struct Test {
+  Arguments<T> given;
+
+  void operator()(sycl::nd_item<1> work) const {
+    const size_t item = work.get_global_id(0);
+    const auto [operation, a, b, places, out] = given;
+    sycl::vec<T, WIDTH> value, other;
+    value.load(item, a);
+    if (operation == SCATTER) {
+      for (int k = 0; k < WIDTH; k++) out[places[item * WIDTH + k]] = value[k];
+      return;
+    }
+    if (operation == GATHER) {
+      for (int k = 0; k < WIDTH; k++) value[k] = a[places[item * WIDTH + k]];
+    } else {
+      other.load(item, b);
+      value += other;
+    }
+    value.store(item, out);
+  }
+
+  static void run(Type type) {
+    const auto submit = [](Arguments<T> given) { return queue().parallel_for(GRID, Test{given}); };
+    for (Operation operation : {GATHER, SCATTER, ADD}) check<T>({operation, type, WIDTH}, submit);
+  }
+};
+
+int main() { return each_number_type<Test, sycl::half, bfloat16>(); }
