@@ -109,9 +109,10 @@ class ReportBuilder:
 
     def add_cases(self, parent: str, output: str, expected_to_fail: bool = False) -> None:
         failures = []
-        if cases.MARK in output and cases.LIT_TRUNCATED in output:
+        if cases.MARK in output and cases.TRUNCATED.search(output):
             self.warn(
-                f"lit cut the output of {parent[:200]}, so cases may be missing: raise -D output_limit."
+                f"The output of {parent[:200]} was cut, so cases may be missing: "
+                "raise lit's -D output_limit or ctest's --test-output-size-passed and -failed."
             )
         for line in cases.case_lines(output):
             try:

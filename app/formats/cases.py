@@ -10,14 +10,15 @@ from app.hardware.dtypes import DTYPES, MAX_WIDTH, Typing
 from app.status import Status
 
 MARK = "CHIPBOARD-CASE:"
-LIT_TRUNCATED = "# `---data was truncated"
+# What lit and CTest write where they cut a test's output.
+TRUNCATED = re.compile(r"data was truncated \(|of the test output was removed")
 MAX_ELEMENTS = 2**63 - 1
 
 _COLOUR = r"\x1b\[[0-9;]*m"
-_PREFIX = rf"(?:# \| )?(?:{_COLOUR})*"
-# Not a case: a line that FileCheck or a compiler quotes above a caret, and one that lit cut in two.
-_QUOTED = rf"{_PREFIX}[ \t]*(?:{_COLOUR})*\^~*(?:{_COLOUR})*[ \t\r]*$"
-_CUT = rf"# \| \.\.\.\r?\n{LIT_TRUNCATED}"
+_PREFIX = rf"(?:# \| )?(?:{_COLOUR})*+"
+# Not a case: a line that FileCheck or a compiler quotes above a caret, and one that was cut in two.
+_QUOTED = rf"{_PREFIX}[ \t]*(?:{_COLOUR})*+\^~*(?:{_COLOUR})*+[ \t\r]*$"
+_CUT = r"# \| \.\.\.\r?\n# `---data was truncated|(?:The rest|\[This part) of the test output was removed"
 _LINE = re.compile(rf"^{_PREFIX}({MARK}.*)$(?!\n(?:{_QUOTED}|{_CUT}))", re.MULTILINE)
 
 

@@ -61,7 +61,7 @@ def read(source: Source, builder: ReportBuilder) -> None:
     outputs = _Outputs()
     for test in xml_stream.records(source, frozenset({"Test"})):
         # The entries of <TestList> have no status.
-        if test.tag == "Test" and "Status" in test.attributes:
+        if isinstance(test, Element) and test.tag == "Test" and "Status" in test.attributes:
             _add(test, outputs, builder)
 
 

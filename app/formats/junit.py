@@ -1,13 +1,14 @@
 """JUnit XML, as pytest, GoogleTest, ctest, Catch2, lit, surefire and others write it."""
 
 import re
+from functools import lru_cache
 
 from app.formats import ctest, gtest, xml_stream
 from app.formats.builder import MAX_MESSAGE, UNNAMED, ReportBuilder
 from app.formats.source import Source
 from app.formats.values import number_or_text, seconds
 from app.formats.xml_stream import Element
-from app.status import CODE, FAILING, STATUSES, Status
+from app.status import CODE, FAILING, Status
 
 ROOTS = frozenset({"testsuites", "testsuite", "testcase"})
 
@@ -28,7 +29,7 @@ _BY_ATTRIBUTE = {
     "timeout": Status.TIMEOUT,
 }
 _GTEST_RESULTS = ("completed", "skipped", "suppressed")
-_PASS = Status.PASS  # looking a member up on its enum is slow
+_PASS, _FAILING = CODE[Status.PASS], {CODE[status] for status in FAILING}
 _OUTPUTS = ("system-out", "system-err")
 _PLACEHOLDERS = ("", "pytest", "(empty)")  # what pytest and ctest call a suite that nobody named
 _TIMESTAMP = re.compile(r"-\d{14}$")  # unittest-xml-reporting adds the run's time to each suite's name
@@ -39,29 +40,25 @@ def read(source: Source, builder: ReportBuilder) -> None:
     source.check_count(b"<testcase")
     # Failures with no log of their own, by the depth of their suite, whose output may come later.
     without_log: dict[int, list[int]] = {}
-    suite, classname, path, prefix = None, None, "", ""
-    for element in xml_stream.records(source, ROOTS):
-        if element.tag != "testcase":
-            _finish_suite(element, without_log.pop(element.depth, []), builder)
+    joined = lru_cache(maxsize=1024)(_joined)
+    suite, path = None, ""
+    for record in xml_stream.records(source, ROOTS, leaf_tag="testcase"):
+        if isinstance(record, Element) and record.tag != "testcase":
+            _finish_suite(record, without_log.pop(record.depth, []), builder)
             continue
-        attributes = element.attributes
-        if element.parent is not suite:
-            suite, classname = element.parent, None
-            path = _suite_path(suite)
-        if attributes.get("classname", "") != classname:
-            classname = attributes.get("classname", "")
-            prefix = _joined(path, classname)
-        name = _name(attributes, prefix)
-        if (
-            not element.children
-            and attributes.get("status", "run") == "run"
-            and attributes.get("result") != "skipped"
-        ):
-            builder.add(name, _PASS, seconds(attributes.get("time")))
-            continue
-        row = _add_case(element, name, builder)
-        if STATUSES[builder.report.statuses[row]] in FAILING and row not in builder.report.logs:
-            without_log.setdefault(element.depth - 1, []).append(row)
+        if record.parent is not suite:
+            suite, path = record.parent, _suite_path(record.parent)
+        cases = [record.attributes] if isinstance(record, Element) else record.rows
+        names = [_name(case, joined(path, case.get("classname", ""))) for case in cases]
+        if isinstance(record, Element):
+            first = _add_case(record, names[0], builder)
+        else:
+            codes = bytes([CODE[_own_status(case)] if "status" in case else _PASS for case in cases])
+            first = builder.extend(names, codes, [case.get("time") for case in cases])
+        codes = bytes(builder.report.statuses[first : first + len(cases)])
+        if suite and suite.tag in ROOTS and min(codes) in _FAILING and first not in builder.report.logs:
+            failures = [row for row, code in enumerate(codes, first) if code in _FAILING]
+            without_log.setdefault(suite.depth, []).extend(failures)
 
 
 def _suite_path(element: Element | None) -> str:
@@ -93,9 +90,7 @@ def _name(attributes: dict[str, str], prefix: str) -> str:
 
 def _add_case(case: Element, name: str, builder: ReportBuilder) -> int:
     attributes = case.attributes
-    status = _BY_ATTRIBUTE.get(attributes.get("status", "").lower(), Status.PASS)
-    if attributes.get("result") == "skipped":
-        status = Status.SKIP
+    status = _own_status(attributes)
     outcomes = case.find_all(*_BY_CHILD)
     worst = min(outcomes, key=lambda outcome: CODE[_status(outcome)], default=None)
     if worst and (status not in FAILING or CODE[_status(worst)] < CODE[status]):
@@ -109,6 +104,13 @@ def _add_case(case: Element, name: str, builder: ReportBuilder) -> int:
     texts = [_text(outcome) for outcome in outcomes] + [output.text for output in case.find_all(*_OUTPUTS)]
     builder.set_output(row, _log(texts))
     return row
+
+
+def _own_status(attributes: dict[str, str]) -> Status:
+    status = attributes.get("status", "").lower()
+    if status == "run":  # GoogleTest's word for a test that skips itself, too
+        status = attributes.get("result", "")
+    return _BY_ATTRIBUTE.get(status, Status.PASS)
 
 
 def _status(outcome: Element) -> Status:

@@ -7,7 +7,6 @@ import msgspec
 
 from app.formats.builder import ReportBuilder
 from app.formats.json_stream import JsonStream
-from app.formats.values import seconds
 from app.status import CODE, Status
 
 STATUSES = {

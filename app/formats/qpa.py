@@ -35,8 +35,10 @@ _DIRECTIVE = re.compile(
 )
 _RESULT = re.compile(r'<Result StatusCode="(\w+)"(?:>([^<]*))?')
 _MICROSECONDS = re.compile(r'<Number Name="TestDuration"[^<>]*>(\d+)<')
-_MARKUP = re.compile(r"<Image [^<>]*>[^<]*|<Number Name=\"TestDuration\"[^<>]*>[^<]*| {0,32}<[^<>]*>")
+_HIDDEN = re.compile(r'<(?:Image |Number Name="TestDuration")[^<>]*>[^<]*')
 _LABELLED = re.compile(r'<(?:Number|Section) Name="([^"<]*)"[^<>]*>')
+_TAG = re.compile(r"<[^<>]*>")
+_INDENT = re.compile(r"\n ++(?=<)")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
@@ -95,8 +97,8 @@ def _add(name: str, body: str, ending: str, argument: str, builder: ReportBuilde
 
 
 def _readable(body: str) -> str:
-    labelled = _LABELLED.sub(lambda tag: tag[0] if tag[1] == "TestDuration" else f"{tag[1]}: ", body)
-    return _unescaped(_BLANK_LINES.sub("\n", _MARKUP.sub("", labelled)).strip())
+    labelled = _LABELLED.sub(r"\1: ", _HIDDEN.sub("", _INDENT.sub("\n", body)))
+    return _unescaped(_BLANK_LINES.sub("\n", _TAG.sub("", labelled)).strip())
 
 
 def _unescaped(text: str) -> str:

@@ -7,6 +7,7 @@ from xml.parsers import expat
 import msgspec
 
 from app.errors import BadInput, TooLarge
+from app.formats import xml_text
 from app.formats.logs import condense
 from app.formats.source import Source
 
@@ -15,16 +16,8 @@ MAX_TAG_BYTES = 2**26
 # Characters held for one record. Past the first, repeats of a child (a failure per element) are dropped.
 REPEATS_WEIGHT, MAX_WEIGHT = 2**23, 2**26
 
-_DECLARATION = re.compile(r"\A(\s*)<\?xml\s[^>]*\?>")
-_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]*encoding=["']([\w.-]+)""")
 _ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*>)*+<([\w:.-]+)[\s/>]", re.DOTALL)
 
-# XML forbids control characters, yet test output is full of them. They pass through the parser as
-# the 32 noncharacters that Unicode reserves for such uses.
-_CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
-_HIDE = {code: chr(0xFDD0 + code) for code in _CONTROLS} | {0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}
-_RESTORE = {0xFDD0 + code: code for code in _CONTROLS}
-_REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
 _CUT_OFF = {
     expat.errors.codes[message]
     for message in (
@@ -36,7 +29,7 @@ _CUT_OFF = {
 
 
 class Element(msgspec.Struct, gc=False):
-    """A record links to its parent, and any other element is linked from its parent: there are no cycles."""
+    """Those among `children` have no `parent`, so there are no cycles for the collector to find."""
 
     tag: str
     attributes: dict[str, str]
@@ -54,19 +47,25 @@ class Element(msgspec.Struct, gc=False):
         return next((child.text for child in self.children if child.tag == tag), "")
 
 
+class Leaves(msgspec.Struct, gc=False):
+    """The attributes of childless records that follow each other. Most results are such, and cost less so."""
+
+    parent: Element
+    rows: list[dict[str, str]]
+
+
 def root_tag(source: Source) -> str:
     if root := _ROOT.match(source.head):
         return root[1]
     # An unusual or broken start: the parser knows what is wrong with it.
-    record = next(records(source, frozenset()))
-    return record.tag
+    return next(record.tag for record in records(source, frozenset()) if isinstance(record, Element))
 
 
-def records(source: Source, tags: frozenset[str]) -> Iterator[Element]:
+def records(source: Source, tags: frozenset[str], leaf_tag: str = "") -> Iterator[Element | Leaves]:
     """The elements with these tags, and the root, each as it closes and with its other descendants."""
-    walker = _Walker(tags)
+    walker = _Walker(tags, leaf_tag)
     try:
-        for chunk in _chunks(source):
+        for chunk in xml_text.chunks(source):
             walker.feed(chunk)
             yield from walker.closed
             walker.closed.clear()
@@ -81,34 +80,12 @@ def records(source: Source, tags: frozenset[str]) -> Iterator[Element]:
         del walker.parser  # its handlers refer back to the walker, and its buffer can be large
 
 
-def _chunks(source: Source) -> Iterator[str]:
-    """The text without its declaration, and never split inside a character reference."""
-    if declared := _ENCODING.match(source.first_bytes):
-        source.encoding = _codec(declared[1].decode())
-    chunks = source.chunks()
-    text = _DECLARATION.sub(r"\1", next(chunks, ""))
-    for chunk in chunks:
-        end = text.rfind("&", -12)
-        yield text if end < 0 else text[:end]
-        text = chunk if end < 0 else text[end:] + chunk
-    yield text
-
-
-def _codec(declared: str) -> str:
-    # The declaration was legible as ASCII, so a claim of UTF-16 is left over from a conversion.
-    if declared.lower().startswith("utf"):
-        return "utf-8"
-    try:
-        b"<".decode(declared)
-    except (LookupError, UnicodeError):
-        raise BadInput(f"The XML declares the encoding {declared[:40]}, which is not known.") from None
-    return declared
-
-
 class _Walker:
-    def __init__(self, tags: frozenset[str]) -> None:
-        self.tags = tags
-        self.closed: list[Element] = []
+    def __init__(self, tags: frozenset[str], leaf_tag: str) -> None:
+        self.tags, self.leaf_tag = tags, leaf_tag
+        self.closed: list[Element | Leaves] = []
+        self.leaf: dict[str, str] | None = None  # open, and childless so far
+        self.leaves: list[dict[str, str]] = []
         self.open = self.document = Element("", {}, None, 0, 0)
         self.pieces: list[str] = []
         self.has_hidden = False
@@ -122,7 +99,9 @@ class _Walker:
         self.parser.StartDoctypeDeclHandler = self._doctype
 
     def feed(self, chunk: str) -> None:
-        self.waiting += self._hide_controls(chunk)
+        data, has_hidden = xml_text.hide_controls(chunk)
+        self.waiting += data
+        self.has_hidden |= has_hidden
         # expat scans an unfinished tag anew with each feed, so a long one is fed in large steps.
         if len(self.waiting) >= min(self.unfinished, 2**20):
             self.parse(final=False)
@@ -135,28 +114,10 @@ class _Walker:
         if self.unfinished > MAX_TAG_BYTES and not final:
             line = self.parser.CurrentLineNumber
             raise TooLarge(f"The XML tag at line {line} is longer than {MAX_TAG_BYTES:,} bytes.")
+        self._close_leaves()
         first = self.open.first_piece
         if len(self.pieces) > first + 64:
             self.pieces[first:] = [condense("".join(self.pieces[first:]))]
-
-    def _hide_controls(self, text: str) -> bytes:
-        if "&#" in text:
-            text = _REFERENCE.sub(self._hide_reference, text)
-        data = text.encode(errors="replace")
-        if (
-            len(data.translate(None, _CONTROLS)) == len(data)
-            and "\ufffe" not in text
-            and "\uffff" not in text
-        ):
-            return data
-        self.has_hidden = True
-        return text.translate(_HIDE).encode(errors="replace")
-
-    def _hide_reference(self, reference: re.Match[str]) -> str:
-        code = int(reference[1], 16) if reference[1] else int(reference[2])
-        if code in _HIDE:
-            return chr(code)
-        return "\ufffd" if 0xD800 <= code <= 0xDFFF or code > 0x10FFFF else reference[0]
 
     def _doctype(self, name: str, system: str | None, public: str | None, has_definitions: int) -> None:
         if has_definitions:
@@ -164,33 +125,49 @@ class _Walker:
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if self.has_hidden:
-            attributes = {key: _restore(value) for key, value in attributes.items()}
+            attributes = {key: xml_text.restore(value) for key, value in attributes.items()}
+        if self.leaf is not None:
+            self._push(self.leaf_tag, self.leaf)
+            self.leaf = None
+        if tag == self.leaf_tag:
+            self.leaf = attributes
+        else:
+            self._push(tag, attributes)
+
+    def _push(self, tag: str, attributes: dict[str, str]) -> None:
+        self._close_leaves()
         parent = self.open
         if parent.depth >= MAX_DEPTH:
             line = self.parser.CurrentLineNumber
             raise BadInput(f"The XML is nested more than {MAX_DEPTH} deep at line {line}.")
         self.open = Element(tag, attributes, parent, parent.depth + 1, len(self.pieces))
 
+    def _close_leaves(self) -> None:
+        if self.leaves:
+            self.closed.append(Leaves(self.open, self.leaves))
+            self.leaves = []
+            del self.pieces[self.open.first_piece :]
+
     def _end(self, tag: str) -> None:
+        if self.leaf is not None:
+            self.leaves.append(self.leaf)
+            self.leaf = None
+            return
+        self._close_leaves()
         element = self.open
         self.open = parent = element.parent or self.document
         if tag in self.tags or parent is self.document:
             self.closed.append(element)
             del self.pieces[parent.first_piece :]
             return
-        element.parent = None
         text = condense("".join(self.pieces[element.first_piece :]))
         del self.pieces[element.first_piece :]
-        element.text = _restore(text) if self.has_hidden else text
         if parent.weight > REPEATS_WEIGHT and parent.children[-1].tag == tag:
             return
-        element.attributes = {key: condense(value) for key, value in element.attributes.items()}
-        parent.weight += element.weight + 400 + len(text) + sum(map(len, element.attributes.values()))
+        attributes = {key: condense(value) for key, value in element.attributes.items()}
+        parent.weight += element.weight + 400 + len(text) + sum(map(len, attributes.values()))
         if parent.weight > MAX_WEIGHT:
             line = self.parser.CurrentLineNumber
             raise TooLarge(f"The XML element <{parent.tag[:40]}> around line {line} has too many children.")
-        parent.children.append(element)
-
-
-def _restore(text: str) -> str:
-    return text if text.isascii() else text.translate(_RESTORE)
+        text = xml_text.restore(text) if self.has_hidden else text
+        parent.children.append(Element(tag, attributes, None, element.depth, 0, element.children, text))

@@ -1,0 +1,62 @@
+"""Makes the text of an XML file, as test runners really write it, acceptable to an XML parser."""
+
+import re
+from collections.abc import Iterator
+
+from app.errors import BadInput
+from app.formats.source import Source
+
+_DECLARATION = re.compile(r"\A(\s*)<\?xml\s[^>]*\?>")
+_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]*encoding=["']([\w.-]+)""")
+
+# XML forbids control characters, yet test output is full of them. They pass through the parser as
+# the 32 noncharacters that Unicode reserves for such uses.
+_CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
+_HIDE = {code: chr(0xFDD0 + code) for code in _CONTROLS} | {0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}
+_RESTORE = {0xFDD0 + code: code for code in _CONTROLS}
+_REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
+
+
+def chunks(source: Source) -> Iterator[str]:
+    """The text without its declaration, and never split inside a character reference."""
+    if declared := _ENCODING.match(source.first_bytes):
+        source.encoding = _codec(declared[1].decode())
+    pieces = source.chunks()
+    text = _DECLARATION.sub(r"\1", next(pieces, ""))
+    for chunk in pieces:
+        end = text.rfind("&", -12)
+        yield text if end < 0 else text[:end]
+        text = chunk if end < 0 else text[end:] + chunk
+    yield text
+
+
+def _codec(declared: str) -> str:
+    # The declaration was legible as ASCII, so a claim of UTF-16 is left over from a conversion.
+    if declared.lower().startswith("utf"):
+        return "utf-8"
+    try:
+        b"<".decode(declared)
+    except (LookupError, UnicodeError):
+        raise BadInput(f"The XML declares the encoding {declared[:40]}, which is not known.") from None
+    return declared
+
+
+def hide_controls(text: str) -> tuple[bytes, bool]:
+    """The text as UTF-8, and whether anything in it is to be restored."""
+    if "&#" in text:
+        text = _REFERENCE.sub(_without_forbidden, text)
+    data = text.encode(errors="replace")
+    if len(data.translate(None, _CONTROLS)) == len(data) and "\ufffe" not in text and "\uffff" not in text:
+        return data, False
+    return text.translate(_HIDE).encode(errors="replace"), True
+
+
+def _without_forbidden(reference: re.Match[str]) -> str:
+    code = int(reference[1], 16) if reference[1] else int(reference[2])
+    if code in _HIDE:
+        return chr(code)
+    return "\ufffd" if 0xD800 <= code <= 0xDFFF or code > 0x10FFFF else reference[0]
+
+
+def restore(text: str) -> str:
+    return text if text.isascii() else text.translate(_RESTORE)

@@ -1,0 +1,96 @@
+import pytest
+
+from tests.formats.reading import durations, junit, outcomes, read, statuses
+
+
+@pytest.mark.parametrize(
+    ("attributes", "children", "status"),
+    [
+        ("", "", "pass"),
+        ("", "<system-out>fine</system-out>", "pass"),
+        ('status="run"', "<failure/>", "fail"),
+        ("", "<skipped/><error/><failure/>", "error"),
+        ("", "<failure/><rerunFailure/>", "fail"),
+        ("", "<flakyFailure/>", "flaky"),
+        ("", '<skipped type="pytest.xfail"/>', "xfail"),
+        ("", '<skipped type="XFAIL"/>', "xfail"),
+        ('status="disabled"', "", "skip"),
+        ('status="failed"', "", "fail"),
+        ('status="crash"', "<error/>", "crash"),
+        ('status="run" result="skipped"', "", "skip"),
+        ('status="notrun"', '<skipped message="SKIP_RETURN_CODE=77"/>', "skip"),
+        ('status="notrun"', '<skipped message="Unable to find executable"/>', "error"),
+        ('status="fail"', '<failure message="Timeout"/>', "timeout"),
+        ("", '<failure message="Timeout"/>', "fail"),
+    ],
+)
+def test_statuses(attributes, children, status):
+    assert statuses(read(junit(f'<testcase name="a" {attributes}>{children}</testcase>'))) == [status]
+
+
+@pytest.mark.parametrize("child", ["", "<failure/>"])
+@pytest.mark.parametrize(
+    ("suite", "attributes", "name"),
+    [
+        ("gfx90a", 'classname="Gemm" name="a"', "gfx90a::Gemm::a"),
+        ("pytest", 'classname="ops.Test" name="add[f32]"', "ops.Test::add[f32]"),
+        ("Gemm-20250106100000", 'classname="Gemm" name="a"', "Gemm::a"),
+        ("SYCL", 'classname="SYCL.Basic" name="a.cpp"', "SYCL::Basic::a.cpp"),
+        ("(empty)", 'classname="scan" name="scan" status="run"', "scan"),
+        ("pkg/t", 'name="pkg/t"', "pkg/t"),
+        ("S", 'classname="S" name="a" status="run" result="completed"', "S.a"),
+        ("S/1", 'classname="S/1" name="a" status="run" type_param="int"', "S/1.a, where TypeParam = int"),
+        ("", "", "(unnamed)"),
+    ],
+)
+def test_a_name_is_the_same_whatever_the_outcome(suite, attributes, name, child):
+    report = read(f'<testsuite name="{suite}"><testcase {attributes}>{child}</testcase></testsuite>')
+    assert report.names == [name]
+
+
+def test_nested_suites_and_repeats_stay_in_order():
+    case = '<testcase name="a"/>'
+    report = read(
+        junit(f'{case}<testsuite name="in">{case}</testsuite><testcase name="a"><error/></testcase>{case}')
+    )
+    assert outcomes(report) == [
+        ("gpu::a", "pass"),
+        ("gpu::in::a", "pass"),
+        ("gpu::a", "error"),
+        ("gpu::a", "pass"),
+    ]
+
+
+def test_a_wrapper_around_cases_does_not_hide_their_suite():
+    assert read(junit('<testcases><testcase name="a"/></testcases>')).names == ["gpu::a"]
+
+
+def test_times():
+    times = ["0,16", "1,024.12", "1.024,12", "", "NaN", "-5"]
+    report = read(junit("".join(f'<testcase name="a" time="{time}"/>' for time in times) + "<testcase/>"))
+    assert durations(report) == [0.16, 1024.12, 1024.12, None, None, None, None]
+
+
+def test_message_log_and_properties():
+    report = read(
+        junit(
+            '<testcase name="a"><properties><property name="ms" value="1.5"/><property name="id" value="07"/>'
+            '</properties><failure message="off">trace</failure><system-err>err</system-err></testcase>'
+        )
+    )
+    assert (report.messages, report.logs) == ({0: "off"}, {0: "trace\nerr"})
+    assert report.metrics == {0: {"ms": 1.5, "id": "07"}}
+
+
+def test_a_long_message_is_cut_and_kept_as_the_log():
+    report = read(junit(f'<testcase name="a"><failure message="{"x" * 5000}"/></testcase>'))
+    assert (len(report.messages[0]), len(report.logs[0])) == (1000, 5000)
+
+
+def test_failures_with_no_log_get_that_of_their_suite():
+    cases = '<testcase name="a"/><testcase name="b" status="failed"/><testcase name="c"><error/></testcase>'
+    assert read(junit(f"{cases}<system-out>all</system-out>")).logs == {1: "all", 2: "all"}
+
+
+def test_a_suite_that_could_not_start_is_a_result():
+    assert outcomes(read(junit('<error message="no device"/>'))) == [("gpu", "error")]
