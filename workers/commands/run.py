@@ -45,7 +45,7 @@ def run(
     chipset: Annotated[list[str] | None, _flag("Also compile for this chipset. Repeatable.")] = None,
     kind: Annotated[Literal["device", "compile"] | None, _flag("Make only the runs of this kind.")] = None,
     pattern: Annotated[
-        str | None, _flag("Run tests whose name matches.", "--filter", metavar="REGEX")
+        str | None, _flag("Run tests whose name matches.", "--filter", metavar="REGEX", envvar="LIT_FILTER")
     ] = None,
     only: Annotated[
         list[str] | None, _flag("Run the test or case of this exact name.", metavar="NAME")

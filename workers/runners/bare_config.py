@@ -58,7 +58,7 @@ def write_config(folder: Path, name: str, suite: Suite, target: Target, toolchai
 
 def _substitutions(target: Target, toolchains: Toolchains) -> list[tuple[str, str]]:
     words = {"%chip": quote(target.chipset), "%{python}": quote(sys.executable), "%python": "%{python}"}
-    words["%{run}"] = ""
+    words |= {"%{run}": "", "%{run-aux}": ""}
     words |= {f"%{name}": quote(str(library)) for name, library in toolchains.mlir_libraries.items()}
     if clang := toolchains.programs.get("clang"):
         headers = f"{ask(clang, '-print-resource-dir').strip()}/include"
@@ -80,6 +80,7 @@ def _by_suffix(target: Target, toolchains: Toolchains) -> dict[str, list[tuple[s
         words[".cpp"] = {
             "%{build}": f"{compiler} -fsycl {precise} {_SYCL_TARGETS.get(target.gpu_vendor or '', '')} %s",
             "%clangxx(?=.*-fsycl)": compiler,
+            "%{run-unfiltered-devices}": "env -u ONEAPI_DEVICE_SELECTOR %{run}",
             "%{run}": f"env LD_LIBRARY_PATH={quote(os.pathsep.join(libraries))}",
         }
     if gpu_compiler := toolchains.programs.get(target.gpu_compiler or ""):

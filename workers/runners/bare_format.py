@@ -3,12 +3,15 @@
 import copy
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from lit.formats import ShTest
+from lit.Test import UNSUPPORTED, Result
+from lit.TestRunner import getDefaultSubstitutions, getTempPaths, parseIntegratedTestScript
 
 from workers.runners.run_lines import RunLines
 
@@ -22,7 +25,7 @@ def configure(config: Any, settings_file: str) -> None:
     config.test_format = BareTest()
     config.suffixes = SUFFIXES
     config.excludes = ["Inputs", "__pycache__"]
-    config.available_features = settings["features"]
+    config.available_features = set(settings["features"])
     config.substitutions = [tuple(pair) for pair in settings["substitutions"]]
     config.own_substitutions = settings["own_substitutions"]
     config.recursiveExpansionLimit = 10
@@ -51,16 +54,34 @@ class BareTest(ShTest):  # type: ignore[misc]
             *map(tuple, config.own_substitutions + config.by_suffix.get(source.suffix, [])),
             *config.substitutions,
         ]
+        if source.suffix == ".cpp" and "sycl-device" in config.available_features:
+            selector = config.environment.get("ONEAPI_DEVICE_SELECTOR", "")
+            config.available_features = config.available_features - {"opencl"} | _sycl_features(selector)
 
         lines = RunLines.read(source).given(config.available_features, config.own_substitutions)
-        absent = [
-            name for name in lines.programs() if not shutil.which(name, path=config.environment["PATH"])
-        ]
-        test.requires = list(dict.fromkeys([*config.required_features, *lines.needed_features(), *absent]))
+        path = config.environment["PATH"]
+        absent = [name for name in lines.programs() if not shutil.which(name, path=path)]
+        test.requires = [*config.required_features, *lines.needed_features(), *absent]
         test.unsupported = list(config.unsupported_features)
-        result = super().execute(test, lit_config)
+        known = [pattern for pattern, _ in getDefaultSubstitutions(test, *getTempPaths(test))]
+        unknown = [word for word in lines.substitutions() if not any(re.match(each, word) for each in known)]
+        if unknown and not config.unsupported:
+            # What the test itself requires is the better reason, if it has one.
+            if isinstance(result := parseIntegratedTestScript(test), list):
+                return Result(
+                    UNSUPPORTED, f"Test uses substitutions that are not defined: {', '.join(unknown)}"
+                )
+        else:
+            result = super().execute(test, lit_config)
         # A feature that the test also asks for itself would be named twice.
         start, colon, missing = result.output.partition("unavailable features: ")
-        if result.code.name == "UNSUPPORTED" and colon:
+        if result.code is UNSUPPORTED and colon:
             result.output = start + colon + ", ".join(dict.fromkeys(missing.split(", ")))
         return result
+
+
+def _sycl_features(selector: str) -> set[str]:
+    """To a SYCL test, `opencl` and its kin name the backend in use."""
+    backend, _, kind = selector.partition(":")
+    target = {"cuda": "nvidia", "hip": "amd", "native_cpu": "native_cpu"}.get(backend, "spir")
+    return {backend, f"target-{target}", f"any-device-is-{backend}", f"any-device-is-{kind}", "run-mode"}

@@ -70,16 +70,27 @@ class NamedSuite:
         """The kinds of run that it makes, as far as can be told without starting it."""
         if self.suite.kind:
             return {self.suite.kind}
-        if self.suite.path and self.is_bare:
-            files = (file for file in self.suite.path.rglob("*") if file.suffix in SUFFIXES)
-            tests = (RunLines.read(file) for file in files if file.parent.name != "Inputs")
-            return {test.kind for test in tests if test.commands} or {"device"}
+        if self.is_bare:
+            return {test.kind for test in self._bare_tests} or {"device"}
         return {"device", "compile"} if self.build_tree else {"device"}
 
     def missing(self, device: Device | None, toolchains: Toolchains) -> list[str]:
         """What it requires and the device lacks. With no device, what its compile runs lack."""
         target = Target.of(device) if device else Target("compile")
-        return unmet(self.suite.requires, target.features(toolchains) | set(self.suite.features))
+        features = target.features(toolchains) | set(self.suite.features)
+        if (lacking := unmet(self.suite.requires, features)) or not (device and self.built_in):
+            return lacking
+        # Its compile tests may ask for less than any of its device tests does.
+        needs = (test.needed_features() for test in self._bare_tests if test.kind == "device")
+        return min((unmet(need, features) for need in needs), key=len, default=[])
+
+    @cached_property
+    def _bare_tests(self) -> list[RunLines]:
+        files = self.suite.path.rglob("*") if self.suite.path else ()
+        tests = (
+            RunLines.read(file) for file in files if file.suffix in SUFFIXES and file.parent.name != "Inputs"
+        )
+        return [test for test in tests if test.commands]
 
     @property
     def _folders(self) -> list[Path]:

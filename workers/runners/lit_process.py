@@ -56,10 +56,11 @@ class Lit:
         ended = self._invoke(names, arguments, 2 * timeout + _GRACE_SECONDS, on_finished)
         # The last line is empty, or cut short by the kill.
         finished = [json.loads(line) for line in self._journal.read_bytes().split(b"\n")[:-1]]
-        if ended.code in (0, 1) and len(finished) == len(names) and report.exists():
+        if ended.code in (0, 1) and len(finished) >= len(names) and report.exists():
             return json.loads(report.read_bytes())["tests"], None
         # An interrupted lit exits 0, so it is the count that tells.
-        return finished, ended.describe(f"After {len(finished)} of {len(names)} tests, lit")
+        lit = f"After {len(finished)} of {len(names)} tests, lit"
+        return finished, f"{lit} {ended.how}" if ended.code is None else ended.describe(lit)
 
     @property
     def _journal(self) -> Path:
@@ -80,6 +81,9 @@ class Lit:
             )
         )
         environment = {**os.environ, **self.environment}
+        # A choice of tests that the run does not know of would pass for the whole suite.
+        for name in ("LIT_FILTER", "LIT_NUM_SHARDS", "LIT_RUN_SHARD"):
+            environment.pop(name, None)
         python_path = filter(None, [str(Path(sitecustomize.__file__).parent), environment.get("PYTHONPATH")])
         environment |= {"PYTHONPATH": os.pathsep.join(python_path), "TMPDIR": str(self.work)}
         environment[sitecustomize.REQUEST_VARIABLE] = str(request)

@@ -79,13 +79,18 @@ def read_verdicts(report: Path) -> Iterator[Verdict]:
     """Every test of a report, each followed by its cases."""
     for result in json.loads(report.read_bytes())["tests"]:
         name, status, output = result["name"], status_of(result), result["output"] or ""
-        error = _ERROR_LINE.search(output) if status == "fail" else None
-        yield Verdict(
-            name, status, error[1] if error else output.partition("\n")[0] if status == "skip" else ""
-        )
+        yield Verdict(name, status, _message(status, output))
         for case in _CASE.finditer(output):
             own = case["status"].lower()
             expected = own in FAILING and status == "xfail"
             yield Verdict(
                 f"{name}:{case['name']}", status if expected else own, case["rest"].partition(" -- ")[2]
             )
+
+
+def _message(status: str, output: str) -> str:
+    if status == "fail":
+        error = _ERROR_LINE.search(output)
+        return error[1] if error else ""
+    lines = output.strip().splitlines() or [""]
+    return {"skip": lines[0], "error": lines[-1]}.get(status, "")

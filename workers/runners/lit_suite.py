@@ -1,11 +1,12 @@
 """Shares a lit suite's tests out among device and compile runs, and runs each share."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from lit.util import usable_core_count
 
 from workers.devices import Device
 from workers.errors import WorkerError
@@ -36,7 +37,6 @@ def plan(session: Session, devices: Sequence[Device]) -> list[PlannedRun]:
         raise WorkerError(
             f"None of the {len(tests)} tests of {session.named.name} matches what was asked for."
         )
-    jobs = options.jobs or max(1, len(os.sched_getaffinity(0)) // max(1, len(devices)))
     runs = []
     for target, share, names in shares:
         shard = options.info.shard
@@ -46,6 +46,7 @@ def plan(session: Session, devices: Sequence[Device]) -> list[PlannedRun]:
             if index > count:
                 continue
             names, shard = names[index - 1 :: count], f"{index}/{count}"
+        jobs = options.jobs or max(1, usable_core_count() // (len(devices) if target.device else 1))
         execute = partial(_execute, session, target, names, jobs)
         versions = _tool_versions(session, target, share.values())
         runs.append(PlannedRun(target, execute, len(names) * options.repeat, shard, versions))

@@ -14,6 +14,8 @@ import psutil
 
 # Every descendant inherits it, so those that left the process group can be found too.
 MARK_VARIABLE = "CHIPBOARD_PROCESS_MARK"
+# Ends the command's own process group when its input closes, which it does even if the worker is killed.
+_WATCHDOG = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -s KILL 0) & ); exec "$@" 3<&-'
 _POLL_SECONDS = 0.05
 _TAIL_BYTES = 3000
 
@@ -44,10 +46,10 @@ def supervise(
     with log.open("w+b") as output:
         try:
             process = subprocess.Popen(
-                command,
+                ["/bin/sh", "-c", _WATCHDOG, "chipboard", *command],
                 cwd=directory,
                 env={**variables, MARK_VARIABLE: mark},
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
@@ -72,6 +74,8 @@ def supervise(
 def _end_everything(process: subprocess.Popen[bytes], mark: str) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
+    if process.stdin:
+        process.stdin.close()
     for other in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
             if other.environ().get(MARK_VARIABLE) == mark:

@@ -97,18 +97,28 @@ class RunLines:
 
     def programs(self) -> list[str]:
         """Those that it calls by a bare name, and so expects on PATH."""
+        found = (name for name in self._called() if re.fullmatch(r"[A-Za-z][\w.+-]*", name))
+        return [name for name in found if name not in _BUILT_INTO_LIT and not re.match(MLIR_RUNNER, name)]
+
+    def substitutions(self) -> list[str]:
+        """The words that it expects its config to replace: each `%{name}`, and each `%name` that it calls."""
+        braced = re.findall(r"%\{[\w-]+\}", self.text)
+        called = (name for name in self._called() if re.fullmatch(r"%[\w-]+", name))
+        defined = tuple(definition.partition("=")[0].strip() for definition in self.definitions)
+        return [word for word in dict.fromkeys([*braced, *called]) if word not in defined]
+
+    def _called(self) -> list[str]:
         names = []
         for line in self.commands:
             # Lit reports a line that does not parse, and its parser raises plain exceptions.
             with contextlib.suppress(Exception):
-                names += _called(ShParser(line).parse())
-        found = (name for name in names if re.fullmatch(r"[A-Za-z][\w.+-]*", name))
-        return [name for name in found if name not in _BUILT_INTO_LIT and not re.match(MLIR_RUNNER, name)]
+                names += _first_words(ShParser(line).parse())
+        return names
 
 
-def _called(node: Seq | Pipeline) -> list[str]:
+def _first_words(node: Seq | Pipeline) -> list[str]:
     if isinstance(node, Seq):
-        return _called(node.lhs) + _called(node.rhs)
+        return _first_words(node.lhs) + _first_words(node.rhs)
     return [
         next((word for word in map(str, command.args) if not _PREFIX.fullmatch(word)), "")
         for command in node.commands

@@ -58,7 +58,10 @@ def test_what_is_missing_is_a_skip_that_names_it_and_a_failure_stays_one(host):
             "suite/wanted_crash.test": "RUN: %{run} not --crash sh -c 'kill -SEGV $$'",
             "suite/known.test": "XFAIL: gpu\nXFAIL-TRACKER: https://bugs.example/7\nRUN: %{run} false",
             "suite/off.test": f"UNSUPPORTED: sm_90\nUNSUPPORTED-TRACKER: https://bugs.example/8\n{RUNS}",
-            "suite/local/lit.local.cfg": "config.required_features += ['aspect-fp16']",
+            "suite/foreign.test": "DEFINE: %{own} = a\nRUN: %{run} %launcher %{own} %{pathsep} %{flags} %t",
+            "suite/local/lit.local.cfg": """
+                config.available_features.add("local")
+                config.required_features += ["local", "aspect-fp16"]""",
             "suite/local/half.test": RUNS,
         }
     )
@@ -78,6 +81,7 @@ def test_what_is_missing_is_a_skip_that_names_it_and_a_failure_stays_one(host):
         "wanted_crash.test": "pass",
         "known.test": "xfail",
     }
+    assert log["foreign.test"] == "Test uses substitutions that are not defined: %{flags}, %launcher"
     assert log["known.test"].endswith("\nXFAIL-TRACKER: https://bugs.example/7")
     assert log["off.test"].endswith("\nUNSUPPORTED-TRACKER: https://bugs.example/8")
 
@@ -93,6 +97,18 @@ def test_each_vendor_builds_with_its_own_compiler(host):
     assert logs(nvidia)["a.cpp"] == MISSING + "sycl"
     assert "-fsycl-targets=amdgcn-amd-amdhsa" in logs(amd)["a.cpp"]
     assert (nvidia.info.toolchain, amd.info.toolchain) == ("nvcc 6.1.2", "hipcc 6.1.2, icpx 6.1.2")
+
+
+def test_a_sycl_test_sees_the_backend_in_use(host):
+    host.write(
+        {
+            "chipboard.toml": "[suites.suite]\npath = 'suite'\nenv.ONEAPI_DEVICE_SELECTOR = 'level_zero:gpu'",
+            "suite/a.cpp": f"REQUIRES: level_zero, target-spir\nUNSUPPORTED: opencl\n{RUNS}",
+            "suite/a.cl": f"REQUIRES: opencl\n{RUNS}",
+        }
+    )
+    [outcome] = host.run(devices=[gpu(0, "intel", "intel_gpu_pvc", {"sycl-device", "opencl"})])
+    assert statuses(outcome) == {"a.cpp": "pass", "a.cl": "pass"}
 
 
 def test_without_a_device_or_chipset_tests_are_skipped_not_dropped(host):

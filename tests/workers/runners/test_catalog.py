@@ -36,13 +36,14 @@ def test_suites_for_a_device(host):
     host.write(
         {
             "bin/nvcc": "#!/bin/sh",
+            "bin/mlir-opt": "#!/bin/sh",
             "chipboard.toml": f"""
 [suites.for-amd]\n{table}\nrequires = ['gpu-amd || gpu-intel']
 [suites.static]\n{table}\nkind = 'compile'""",
         }
     )
     names = [[named.name for named in suites_for(device, load_config())] for device in (NVIDIA, AMD, None)]
-    assert names == [["cuda"], ["for-amd"], ["static"]]
+    assert names == [["cuda"], ["for-amd"], ["mlir", "openacc", "static"]]
 
 
 def test_a_name_is_a_suite_before_it_is_a_folder(host):

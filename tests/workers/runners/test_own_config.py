@@ -18,11 +18,13 @@ def test_each_device_gets_its_parameters_its_pin_and_its_own_scratch_files(host)
                 [suites.theirs]
                 path = "tests"
                 lit = "my-lit"
+                lit_args = ["--filter-out", "broken.test$"]
                 params = { target = "$CHIPBOARD_CHIPSET/$CHIPBOARD_VARIANT" }
                 env = { MODE = "on-$CHIPBOARD_DEVICE_INDEX" }
                 toolchain_command = 'echo theircc 3.1; echo more'""",
             "my-lit": "from lit.main import main\nopen('lit-was-mine', 'w')\nmain()",
             "tests/lit.cfg.py": CONFIG,
+            "tests/broken.test": "RUN: false",
             "tests/a.test": "RUN: echo %param scratch=%t\nRUN: env",
         }
     )
@@ -31,7 +33,8 @@ def test_each_device_gets_its_parameters_its_pin_and_its_own_scratch_files(host)
     for log, expected in ((first, "sm_90/fast =GPU-0 MODE=on-0"), (second, "sm_80/fast =GPU-1 MODE=on-1")):
         assert all(word in log for word in expected.split())
     assert len({re.search(r"scratch=\S+", log)[0] for log in (first, second)}) == 2
-    assert outcomes[0].verdicts[0].name == "Theirs :: a.test"
+    assert [verdict.name for verdict in outcomes[0].verdicts] == ["Theirs :: a.test"]
+    assert outcomes[0].info.error is None
     assert outcomes[0].info.toolchain == "theircc 3.1"
     assert (host.folder / "lit-was-mine").exists()
 

@@ -52,15 +52,11 @@ def _hook_discovery(module: Any, request: dict[str, Any]) -> None:
     discover = module.find_tests_for_inputs
 
     def find_tests(*arguments: Any) -> list[Any]:
-        tests = discover(*arguments)
-        if request["names"] is None:
-            sources = {test.getFullName(): test.getSourcePath() for test in tests}
-            Path(request["journal"]).write_text(json.dumps(sources))
-            sys.exit(0)
         names = set(request["names"])
-        return [test for test in tests if test.getFullName() in names]
+        return [test for test in discover(*arguments) if test.getFullName() in names]
 
-    module.find_tests_for_inputs = find_tests
+    if request["names"] is not None:
+        module.find_tests_for_inputs = find_tests
 
 
 def _hook_config(module: Any, request: dict[str, Any]) -> None:
@@ -89,13 +85,19 @@ def _hook_scratch(module: Any, request: dict[str, Any]) -> None:
 def _hook_run(module: Any, request: dict[str, Any]) -> None:
     execute = module.Run.execute
 
+    # Listing this late leaves out what the suite's own --filter-out does.
+    def list_tests(run: Any) -> None:
+        sources = {test.getFullName(): test.getSourcePath() for test in run.tests}
+        Path(request["journal"]).write_text(json.dumps(sources))
+        sys.exit(0)
+
     def execute_with_journal(run: Any) -> Any:
         show = run.progress_callback
 
         def record(test: Any) -> None:
             result = test.result
             result.output = shorten(result.output)
-            if test.xfails or test.unsupported or test.requires:
+            if result.code.name != "PASS":
                 result.output += _trackers(test.getSourcePath())
             entry = {"name": test.getFullName(), "code": result.code.name}
             print(json.dumps({**entry, "output": result.output, "elapsed": result.elapsed}), file=journal)
@@ -105,7 +107,7 @@ def _hook_run(module: Any, request: dict[str, Any]) -> None:
             run.progress_callback = record
             return execute(run)
 
-    module.Run.execute = execute_with_journal
+    module.Run.execute = list_tests if request["names"] is None else execute_with_journal
 
 
 def _hook_times(module: Any, _: dict[str, Any]) -> None:

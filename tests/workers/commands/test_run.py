@@ -1,0 +1,102 @@
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import workers
+from tests.workers.runners.harness import CPU, eventually, gpu, host, is_gone  # noqa: F401
+from workers.bundle import read_bundle
+from workers.commands import commands
+from workers.runners import catalog
+
+SUITE = {
+    "suite/good.test": "RUN: %{run} true",
+    "suite/shaky [red].test": 'RUN: %{run} sh "%S/Inputs/cases" %S/mended',
+    "suite/Inputs/cases": """
+        echo CHIPBOARD-CASE: pass load/i8 type=i8
+        test -e $1 || { printf 'CHIPBOARD-CASE: fail load/f16 type=f16 -- got \\033[2J\\n'; exit 1; }
+        echo CHIPBOARD-CASE: pass load/f16 type=f16""",
+}
+
+
+@pytest.fixture
+def lab(host, monkeypatch):  # noqa: F811
+    host.write(SUITE)
+    host.devices = [gpu(), CPU]
+    monkeypatch.setattr(catalog, "discover", lambda _: host.devices)
+    return host
+
+
+def chipboard(line, status=0):
+    result = CliRunner().invoke(commands, shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def test_without_a_token_it_prints_the_results_and_how_to_send_them(lab):
+    output = chipboard("run suite")
+    assert "suite on Card (lab #0): 2 fail, 2 pass\n" in output
+    assert "fail    suite :: shaky [red].test:load/f16 - got \\x1b[2J\n" in output
+    assert "CPU" not in output
+    assert "run: chipboard upload\n" in output
+    assert len(list(lab.folder.glob("outbox/*.chipboard"))) == 1
+
+
+def test_with_no_gpu_it_says_that_it_runs_on_the_cpu_and_the_run_can_be_reproduced(lab):
+    lab.devices = [CPU]
+    assert "No GPU found: running on the CPU" in chipboard("run suite --out kept")
+    [path] = lab.folder.glob("kept/*")
+    with read_bundle(path) as bundle:
+        line = bundle.info.labels["reproduce"].removeprefix("chipboard ")
+    output = chipboard(line.replace("{test}", shlex.quote("suite :: shaky [red].test:load/f16")))
+    assert "suite on Chip (lab CPU): 2 fail, 1 pass\n" in output
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run", "Name a suite or a folder"),
+        ("run nowhere", "neither a folder nor a suite"),
+        ("run suite --filter (", "not a regular expression"),
+        ("run suite --device 3", "No device matches '3'"),
+        ("run suite --chipset 'a;b'", "not the name of a chipset"),
+        ("run suite --config none.toml", "No such file"),
+        ("run suite --out suite/good.test", "File exists"),
+    ],
+)
+def test_a_mistake_gets_a_message(lab, line, message):
+    assert message in chipboard(line, status=2)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_ending_the_command_ends_its_tests(lab, monkeypatch, ending):
+    lab.write({"hang/a.test": "RUN: sh -c 'echo $$ > %S/pid; exec sleep 600'"})
+    monkeypatch.setenv("PYTHONPATH", str(Path(workers.__file__).parents[1]))
+    pid_file = lab.folder / "hang/pid"
+    with subprocess.Popen([sys.executable, "-m", "workers", "run", "hang", "--out", "kept"]) as process:
+        eventually(lambda: pid_file.exists() and pid_file.read_text())
+        process.send_signal(ending)
+    eventually(lambda: is_gone(pid_file))
+    if ending == signal.SIGTERM:
+        assert process.returncode == 130
+        [path] = lab.folder.glob("kept/*")
+        with read_bundle(path) as bundle:
+            assert bundle.info.error == "After 0 of 1 tests, lit was interrupted"
+
+
+def test_doctor_says_what_can_run_and_what_to_install(lab):
+    lab.write({"bin/nvcc": "#!/bin/sh\necho 'release 12.4, V12.4.131'"})
+    rows = [" ".join(line.split()) for line in chipboard("doctor").splitlines()]
+    for start in (
+        "Card (lab #0) GPU sm_90 1.2",
+        "nvcc 12.4.131",
+        "cuda Card (lab #0)",
+        "hip no: needs gpu-amd, hipcc",
+        "openacc no: needs mlir",
+        "hipcc ROCm's HIP SDK",
+    ):
+        assert any(row.startswith(start) for row in rows), start
