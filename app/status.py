@@ -1,7 +1,9 @@
 """What a test can come to, and the rates made from counts of that."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from enum import StrEnum
+
+from app.errors import BadInput
 
 
 class Status(StrEnum):
@@ -26,16 +28,35 @@ FAILING = (Status.CRASH, Status.TIMEOUT, Status.ERROR, Status.FAIL)
 WORKS = (Status.FLAKY, Status.XPASS, Status.PASS)
 EXECUTED = tuple(status for status in STATUSES if status is not Status.SKIP)
 
+Counts = dict[Status, int]  # holds every status, zeros too
 
-def count_of(counts: Mapping[Status, int], statuses: tuple[Status, ...]) -> int:
+
+def added(several: Iterable[Counts]) -> Counts:
+    total = dict.fromkeys(STATUSES, 0)
+    for counts in several:
+        for status, count in counts.items():
+            total[status] += count
+    return total
+
+
+def count_of(counts: Counts, statuses: tuple[Status, ...]) -> int:
     return sum([counts[status] for status in statuses])
 
 
-def pass_rate(counts: Mapping[Status, int]) -> float | None:
+def pass_rate(counts: Counts) -> float | None:
     executed = count_of(counts, EXECUTED)
     return count_of(counts, WORKS) / executed if executed else None
 
 
-def coverage(counts: Mapping[Status, int]) -> float | None:
+def coverage(counts: Counts) -> float | None:
     total = sum(counts.values())
     return (total - counts[Status.SKIP]) / total if total else None
+
+
+def statuses_named(text: str) -> set[Status]:
+    """Reads a filter such as `failing` or `fail,xpass`."""
+    known = {status.value: (status,) for status in STATUSES}
+    groups = {"failing": FAILING, "works": WORKS, "executed": EXECUTED, **known}
+    if unknown := [word for word in text.split(",") if word not in groups]:
+        raise BadInput(f"{unknown[0]!r} is not a status. Use one or more of {', '.join(groups)}.")
+    return {status for word in text.split(",") for status in groups[word]}

@@ -1,0 +1,24 @@
+"""Finds the run that another is judged against."""
+
+from sqlalchemy import select
+
+from app.analysis.selection import FULL, RunRef, by_point, closest, find_refs, on_branch, recent_refs
+from app.models import Run
+from app.store.database import Transaction
+
+
+def base_of(db: Transaction, run: Run) -> RunRef | None:
+    """The target's run at the merge base, else at the nearest earlier revision on main."""
+    head, suite = RunRef.of(run), run.target.suite
+    candidates = (Run.target_id == run.target_id, Run.id != run.id, *FULL)
+    before = run.revision_time
+    if run.base_revision:
+        at_base = (Run.suite_id == suite.id, Run.revision == run.base_revision)
+        if found := closest(find_refs(db, *at_base, *candidates), head):
+            return found
+        # What landed after the merge base is not in the pull request, so it is no fair base.
+        before = db.scalar(select(Run.revision_time).where(*at_base).limit(1)) or before
+    earlier = (Run.revision_time < before) | ((Run.revision_time == before) & (Run.id < run.id))
+    other_revision = [Run.revision.is_distinct_from(run.revision)] if run.revision else []
+    points = by_point(recent_refs(db, 1, *candidates, on_branch([suite]), earlier, *other_revision))
+    return closest(points[-1], head) if points else None

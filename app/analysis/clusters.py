@@ -1,0 +1,38 @@
+"""A run's failures, grouped by cause."""
+
+from dataclasses import dataclass
+
+from pyroaring import BitMap
+
+from app.analysis.issue_matching import IssueLink
+from app.analysis.paging import CountedPage, Window
+from app.analysis.run_view import RunView
+from app.analysis.suite_tests import NamedTest
+
+
+@dataclass
+class Cluster:
+    signature: str
+    category: str
+    count: int
+    example: NamedTest
+    message: str | None  # the example's, unmasked
+    known_issue: IssueLink | None  # if one covers the whole cluster
+
+
+def list_clusters(view: RunView, window: Window) -> CountedPage[Cluster]:
+    """Largest first."""
+    page = window.cut(sorted(view.causes.items(), key=lambda item: (-len(item[1]), item[0])))
+    messages = view.messages(BitMap(tests.min() for _, tests in page.items))
+    clusters = [
+        Cluster(
+            signature,
+            category,
+            len(tests),
+            NamedTest(*view.tests.named(tests.min())),
+            messages.get(tests.min()),
+            next((issue for issue, covered in view.known.items() if tests <= covered), None),
+        )
+        for (signature, category), tests in page.items
+    ]
+    return CountedPage(clusters, page.next, page.total)

@@ -1,0 +1,96 @@
+"""Narrows sets of tests by name, directory and data type, and names their members."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from pyroaring import BitMap
+
+from app.hardware.dtypes import BIT, DType, Typing
+from app.models import Suite
+from app.store.catalog import Catalog, catalog_of, test_id_of
+from app.store.database import Transaction
+from app.store.packing import Typings, union
+from app.store.result_set import ResultSet
+
+TypeSource = Literal["reported", "log", "name"]
+
+
+@dataclass(frozen=True)
+class NameFilter:
+    q: str | None = None
+    directory: str | None = None
+    dtype: DType | None = None
+    width: int | None = None
+
+
+@dataclass
+class NamedTest:
+    test_id: int
+    name: str
+
+
+@dataclass
+class Sample:
+    """How many tests there are of some kind, and the first of them by name."""
+
+    count: int
+    tests: list[NamedTest]
+
+
+class SuiteTests:
+    def __init__(self, db: Transaction, suite: Suite) -> None:
+        self.suite = suite
+        self.catalog: Catalog = catalog_of(db, suite)
+
+    def named(self, number: int) -> tuple[int, str]:
+        """The first fields of any NamedTest."""
+        return test_id_of(self.suite.id, number), self.catalog.names[number]
+
+    def first(self, tests: BitMap, most: int) -> list[int]:
+        return self.catalog.index.alphabetical(tests, 0, most)
+
+    def sample(self, tests: BitMap, most: int) -> Sample:
+        return Sample(len(tests), [NamedTest(*self.named(number)) for number in self.first(tests, most)])
+
+    def narrow(self, tests: BitMap, where: NameFilter, results: Iterable[ResultSet]) -> BitMap:
+        if where.directory:
+            tests = tests & self.catalog.index.under(where.directory)
+        if where.q:
+            tests = tests & self.catalog.index.containing(where.q)
+        if where.dtype or where.width:
+            tests = tests & union(
+                self.typed(run, [where.dtype] if where.dtype else [], where.width) for run in results
+            )
+        return tests
+
+    def typed(self, results: ResultSet, dtypes: Iterable[DType], width: int | None = None) -> BitMap:
+        """The tests that count under one of the types, or are labelled with it by their log."""
+        mask = sum(BIT[dtype] for dtype in set(dtypes))
+        return union(
+            tests
+            for typings in (results.counted_typings(self.catalog.typings), results.logged)
+            for typing, tests in typings.items()
+            if (not mask or typing.mask & mask) and width in (None, typing.width)
+        )
+
+    def labels(self, results: ResultSet, wanted: BitMap) -> dict[int, tuple[Typing, TypeSource]]:
+        least_trusted_first: list[tuple[TypeSource, Typings]] = [
+            ("name", self.catalog.typings),
+            ("log", results.logged),
+            ("reported", results.reported),
+        ]
+        return {
+            number: (typing, source)
+            for source, typings in least_trusted_first
+            for typing, tests in typings.items()
+            for number in tests & wanted
+        }
+
+    def directories(self, inside: str | None, tests: BitMap) -> dict[str, BitMap]:
+        """The directories that hold any of the tests. One that holds them all is looked into at once."""
+        found = self.catalog.index.directories_in(inside or "")
+        found = {path: members for path, members in found.items() if members.intersect(tests)}
+        if len(found) == 1 and tests <= next(iter(found.values())):
+            return self.directories(next(iter(found)), tests)
+        return found

@@ -1,0 +1,99 @@
+"""Trends, and runs set side by side."""
+
+from fastapi import APIRouter
+
+from app.analysis.compare import Change, Comparison, RunPair
+from app.analysis.fleet_compare import Axis, FleetComparison, compare_fleet
+from app.analysis.matrix import Matrix, MatrixDirectory, MatrixPage
+from app.analysis.overview import SuiteState, overview
+from app.analysis.paging import CountedPage
+from app.analysis.timing import Shifts, find_shifts
+from app.analysis.trends import Trend, trend
+from app.analysis.type_grid import HeatMap, heat_map
+from app.store.suites import one_suite
+from app.store.upload import RunKind
+from app.web.access import Reader
+from app.web.parameters import MatrixOptions, Paging, QueryId, TrendOptions, WhichNames, WhichRuns
+
+router = APIRouter(tags=["comparisons"])
+
+
+@router.get("/overview")
+def get_overview(
+    caller: Reader, window: Paging, project: str | None = None, branch: str | None = None
+) -> CountedPage[SuiteState]:
+    """Each suite's latest state on each target, with what newly fails."""
+    with caller.read() as db:
+        return window.cut(overview(db, project, branch))
+
+
+@router.get("/trends")
+def get_trend(caller: Reader, where: WhichRuns, options: TrendOptions) -> Trend:
+    """Pass rate over revisions, oldest first, from the full runs on main."""
+    with caller.read() as db:
+        return trend(db, where, options)
+
+
+@router.get("/compare")
+def compare_runs(
+    caller: Reader,
+    base: QueryId,
+    head: QueryId,
+    where: WhichNames,
+    window: Paging,
+    change: Change | None = None,
+) -> Comparison:
+    with caller.read() as db:
+        return RunPair(db, base, head, where).compare(change, window)
+
+
+@router.get("/compare/timing")
+def compare_timing(caller: Reader, base: QueryId, head: QueryId, metric: str | None = None) -> Shifts:
+    """Tests whose duration, or `metric`, moved beyond its usual spread."""
+    with caller.read() as db:
+        return find_shifts(db, base, head, metric)
+
+
+@router.get("/compare/fleet")
+def compare_over_fleet(
+    caller: Reader,
+    suite: str,
+    base: str,
+    head: str,
+    window: Paging,
+    by: Axis = "revision",
+    project: str | None = None,
+    change: Change | None = None,
+) -> FleetComparison:
+    """Two revisions, drivers or toolchains, with each target compared against itself."""
+    with caller.read() as db:
+        return compare_fleet(db, one_suite(db, project, suite), by, base, head, change, window)
+
+
+@router.get("/matrix")
+def get_matrix(caller: Reader, options: MatrixOptions, window: Paging) -> MatrixPage:
+    """Tests by runs: those in `runs`, or those of a `suite` at a `revision`."""
+    with caller.read() as db:
+        return Matrix(db, options).page(window)
+
+
+@router.get("/matrix/directories")
+def list_matrix_directories(
+    caller: Reader, options: MatrixOptions, window: Paging
+) -> CountedPage[MatrixDirectory]:
+    with caller.read() as db:
+        return Matrix(db, options).directories(window)
+
+
+@router.get("/heatmap")
+def get_heat_map(
+    caller: Reader,
+    suite: str,
+    project: str | None = None,
+    revision: str | None = None,
+    widths: bool = False,
+    kind: RunKind = "device",
+) -> HeatMap:
+    """Data types by chipsets, at a revision or at each chipset's latest."""
+    with caller.read() as db:
+        return heat_map(db, one_suite(db, project, suite), revision, widths, kind)

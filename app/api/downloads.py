@@ -1,0 +1,111 @@
+"""Writes exports. Each goes to a temporary file first, so that a slow reader holds no transaction."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, Literal
+
+import msgspec
+from fastapi.responses import StreamingResponse
+from lxml import etree
+from pyroaring import BitMap
+
+from app.analysis.paging import MAX_LIMIT, every_page
+from app.analysis.results import Result, ResultFilter, list_results
+from app.analysis.run_view import RunView
+from app.status import FAILING, Status
+from app.store.catalog import split_test_id
+
+Format = Literal["csv", "json"]
+CHUNK = 2**20
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def file_answer(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {media_type: {} for media_type in media_types}}}
+
+
+def _download(file: IO[bytes], name: str, media_type: str) -> StreamingResponse:
+    def chunks() -> Iterator[bytes]:
+        with file:
+            file.seek(0)
+            while chunk := file.read(CHUNK):
+                yield chunk
+
+    return StreamingResponse(
+        chunks(), 200, {"Content-Disposition": f'attachment; filename="{name}"'}, media_type
+    )
+
+
+def download_table(name: str, format: Format, pages: Iterable[Sequence[object]]) -> StreamingResponse:
+    file = SpooledTemporaryFile(CHUNK)  # noqa: SIM115 - closed once it is sent
+    filled = (page for page in pages if page)
+    if format == "json":
+        file.write(b"[")
+        for place, page in enumerate(filled):
+            file.write(b"," * bool(place) + msgspec.json.encode(page)[1:-1])
+        file.write(b"]")
+        return _download(file, f"{name}.json", "application/json")
+    text = io.TextIOWrapper(file, "utf-8", newline="")
+    writer = csv.writer(text)
+    for place, page in enumerate(filled):
+        rows = msgspec.to_builtins(page)
+        if not place:
+            writer.writerow(map(_cell, rows[0]))
+        writer.writerows(map(_cell, row.values()) for row in rows)
+    text.detach()
+    return _download(file, f"{name}.csv", "text/csv")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        value = " ".join(map(str, value))
+    elif isinstance(value, dict):
+        value = msgspec.json.encode(value).decode() if value else ""
+    # A spreadsheet would run it as a formula.
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+
+
+def download_junit(view: RunView) -> StreamingResponse:
+    file, counts = SpooledTemporaryFile(CHUNK), view.run.counts  # noqa: SIM115 - closed once it is sent
+    totals = {
+        "tests": sum(counts.values()),
+        "failures": sum(counts[status] for status in FAILING) - counts[Status.ERROR],
+        "errors": counts[Status.ERROR],
+        "skipped": counts[Status.SKIP] + counts[Status.XFAIL],
+    }
+    suite = {"name": _xml(view.run.target.suite.name)} | {name: str(count) for name, count in totals.items()}
+    with etree.xmlfile(file, encoding="utf-8") as xml:
+        xml.write_declaration()
+        with xml.element("testsuites"), xml.element("testsuite", suite):
+            for page in every_page(lambda window: list_results(view, ResultFilter(), window)):
+                for start in range(0, len(page), MAX_LIMIT):  # logs are large
+                    batch = {split_test_id(one.test_id)[1]: one for one in page[start : start + MAX_LIMIT]}
+                    logs = view.logs(failing) if (failing := BitMap(batch) & view.results.failing) else {}
+                    for number, result in batch.items():
+                        xml.write(_test_case(result, logs.get(number, "")), "\n")
+    return _download(file, f"run-{view.run.id}.xml", "application/xml")
+
+
+def _xml(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", text)
+
+
+def _test_case(result: Result, log: str) -> etree._Element:
+    case = etree.Element("testcase", name=_xml(result.name))
+    if result.duration is not None:
+        case.set("time", f"{result.duration:f}")
+    tags = {
+        Status.ERROR: "error",
+        Status.SKIP: "skipped",
+        Status.XFAIL: "skipped",
+        Status.FLAKY: "flakyFailure",
+    }
+    if tag := tags.get(result.status, "failure" if result.status in FAILING else None):
+        outcome = etree.SubElement(case, tag, type=result.status.upper(), message=_xml(result.message or ""))
+        outcome.text = _xml(log) or None
+    return case

@@ -1,0 +1,96 @@
+"""Whole lists as CSV or JSON, a run as JUnit XML, and badges."""
+
+from fastapi import APIRouter, Response
+
+from app.analysis.compare import Change, RunPair
+from app.analysis.history import OneTest
+from app.analysis.matrix import Matrix
+from app.analysis.paging import Window, every_page
+from app.analysis.results import list_results
+from app.analysis.run_view import RunView
+from app.analysis.runs import list_runs
+from app.analysis.trends import latest_tally
+from app.api.badge import badge
+from app.api.downloads import Format, download_junit, download_table, file_answer
+from app.web.access import Reader
+from app.web.parameters import Id, MatrixOptions, QueryId, TestId, WhichNames, WhichResults, WhichRuns
+
+router = APIRouter(tags=["exports"], default_response_class=Response)
+
+_TABLE = file_answer("text/csv", "application/json")
+
+
+@router.get("/runs.{format}", responses=_TABLE)
+def export_runs(caller: Reader, format: Format, where: WhichRuns) -> Response:
+    with caller.read() as db:
+        return download_table("runs", format, every_page(lambda window: list_runs(db, where, window)))
+
+
+@router.get("/runs/{run_id}/results.{format}", responses=_TABLE)
+def export_results(caller: Reader, run_id: Id, format: Format, where: WhichResults) -> Response:
+    with caller.read() as db:
+        view = RunView(db, run_id)
+        return download_table(
+            f"run-{run_id}", format, every_page(lambda window: list_results(view, where, window))
+        )
+
+
+@router.get("/runs/{run_id}/junit.xml", responses=file_answer("application/xml"))
+def export_junit(caller: Reader, run_id: Id) -> Response:
+    with caller.read() as db:
+        return download_junit(RunView(db, run_id))
+
+
+@router.get("/tests/{test_id}/history.{format}", responses=_TABLE)
+def export_history(caller: Reader, test_id: TestId, format: Format, where: WhichRuns) -> Response:
+    with caller.read() as db:
+        test = OneTest(db, test_id, where)
+        pages = every_page(lambda window: test.history(Window(cursor=window.cursor)))
+        return download_table(f"test-{test_id}", format, pages)
+
+
+@router.get("/compare.{format}", responses=_TABLE)
+def export_comparison(
+    caller: Reader,
+    format: Format,
+    base: QueryId,
+    head: QueryId,
+    where: WhichNames,
+    change: Change | None = None,
+) -> Response:
+    with caller.read() as db:
+        pair = RunPair(db, base, head, where)
+        return download_table(
+            f"compare-{base}-{head}", format, every_page(lambda window: pair.compare(change, window))
+        )
+
+
+@router.get("/matrix.{format}", responses=_TABLE)
+def export_matrix(caller: Reader, format: Format, options: MatrixOptions) -> Response:
+    with caller.read() as db:
+        matrix = Matrix(db, options)
+        headings = [
+            " ".join(
+                filter(
+                    None, (column.chipset, column.variant, column.device, *(f"#{n}" for n in column.run_ids))
+                )
+            )
+            for column in matrix.columns()
+        ]
+        pages = (
+            [
+                {"test_id": row.test_id, "name": row.name} | dict(zip(headings, row.statuses, strict=True))
+                for row in page
+            ]
+            for page in every_page(matrix.page)
+        )
+        return download_table("matrix", format, pages)
+
+
+@router.get("/badge.svg", responses=file_answer("image/svg+xml"))
+def get_badge(caller: Reader, where: WhichRuns) -> Response:
+    """The latest pass rate and coverage on main, for a `suite` and, if given, a `chipset`."""
+    with caller.read() as db:
+        label = " ".join(filter(None, (where.suite, where.chipset, where.variant))) or "tests"
+        image = badge(label, latest_tally(db, where))
+    return Response(image, media_type="image/svg+xml", headers={"Cache-Control": "no-cache"})

@@ -1,0 +1,134 @@
+"""Gets a request's result files onto disk, unpacked, without holding any of them in memory."""
+
+import gzip
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import xxhash
+import zstandard
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from python_multipart import FormParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, File, parse_options_header
+
+from app.errors import BadInput, TooLarge
+from app.settings import Settings
+from app.store.ingest import ResultFile
+
+CHUNK = 2**20
+ZSTD_BITE = 512  # each byte of it can unpack to 32 KiB
+MAX_FILES = 10_000
+
+
+async def receive_files(request: Request, folder: Path, settings: Settings) -> list[ResultFile]:
+    encoding = request.headers.get("content-encoding", "identity").strip().lower()
+    if encoding not in ("identity", *_UNPACKERS):
+        raise BadInput(f"Content-Encoding {encoding!r} is not supported. Use gzip or zstd.")
+    limit = settings.max_upload_bytes
+    if encoding == "identity":
+        limit = min(limit, settings.max_unpacked_bytes)
+    body = await _receive(request, folder / "body", limit)
+    if encoding != "identity":
+        body = await run_in_threadpool(_unpack, body.path, encoding, settings.max_unpacked_bytes)
+    media_type, options = parse_options_header(request.headers.get("content-type"))
+    if media_type.lower() == b"multipart/form-data":
+        return await run_in_threadpool(_split, body.path, options.get(b"boundary"))
+    return [body]
+
+
+def _too_large(what: str, limit: int) -> TooLarge:
+    return TooLarge(f"The upload {what} more than {limit:,} bytes, which is the limit. Send it as shards.")
+
+
+async def _receive(request: Request, path: Path, limit: int) -> ResultFile:
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise _too_large("is", limit)
+    digest = xxhash.xxh3_128()
+    with path.open("wb") as file:
+        async for chunk in request.stream():
+            if file.tell() + len(chunk) > limit:
+                raise _too_large("is", limit)
+            digest.update(chunk)
+            file.write(chunk)
+    return ResultFile(None, path, digest.digest())
+
+
+def _chunks(file: BinaryIO | gzip.GzipFile, size: int = CHUNK) -> Iterator[bytes]:
+    return iter(partial(file.read, size), b"")
+
+
+def _gunzip(packed: BinaryIO) -> Iterator[bytes]:
+    return _chunks(gzip.GzipFile(fileobj=packed))
+
+
+def _unzstd(packed: BinaryIO) -> Iterator[bytes]:
+    """Frame by frame, because the library's reader takes a stream that was cut off for a whole one."""
+    library = zstandard.ZstdDecompressor()
+    frame = library.decompressobj()
+    for bite in _chunks(packed, ZSTD_BITE):
+        while bite:
+            frame = library.decompressobj() if frame.eof else frame
+            yield frame.decompress(bite)
+            bite = frame.unused_data
+    if packed.tell() and not frame.eof:
+        raise EOFError("it ends before its last frame does")
+
+
+_UNPACKERS: dict[str, Callable[[BinaryIO], Iterable[bytes]]] = {
+    "gzip": _gunzip,
+    "x-gzip": _gunzip,
+    "zstd": _unzstd,
+}
+
+
+def _unpack(packed_path: Path, encoding: str, limit: int) -> ResultFile:
+    path, digest = packed_path.with_name("unpacked"), xxhash.xxh3_128()
+    with packed_path.open("rb") as packed, path.open("wb") as file:
+        try:
+            for chunk in _UNPACKERS[encoding](packed):
+                if file.tell() + len(chunk) > limit:
+                    raise _too_large("unpacks to", limit)
+                digest.update(chunk)
+                file.write(chunk)
+        except (gzip.BadGzipFile, zlib.error, zstandard.ZstdError, EOFError) as error:
+            raise BadInput(f"The body is not valid {encoding}: {error}.") from None
+    packed_path.unlink()
+    return ResultFile(None, path, digest.digest())
+
+
+def _split(body: Path, boundary: bytes | None) -> list[ResultFile]:
+    files: list[ResultFile] = []
+    finished: list[bool] = []
+
+    def refuse_field(field: Field) -> None:
+        name = (field.field_name or b"").decode(errors="replace")
+        raise BadInput(f"The form field {name!r} is not a file. Parameters go in the URL.")
+
+    def keep(part: File) -> None:
+        if len(files) == MAX_FILES:
+            raise TooLarge(f"The upload holds more than {MAX_FILES:,} files. Send it as shards.")
+        path, digest = body.with_name(str(len(files))), xxhash.xxh3_128()
+        part.file_object.seek(0)
+        with path.open("wb") as file:
+            for chunk in _chunks(part.file_object):
+                digest.update(chunk)
+                file.write(chunk)
+        files.append(ResultFile((part.file_name or b"").decode(errors="replace"), path, digest.digest()))
+
+    try:
+        parser = FormParser(
+            "multipart/form-data", refuse_field, keep, lambda: finished.append(True), boundary,
+            config={"UPLOAD_DIR": str(body.parent)},
+        )  # fmt: skip
+        with body.open("rb") as file:
+            for chunk in _chunks(file):
+                parser.write(chunk)
+    except FormParserError as error:
+        raise BadInput(f"The multipart body cannot be read: {error}.") from None
+    if not finished:
+        raise BadInput("The multipart body ends before its last boundary.")
+    return files

@@ -1,0 +1,90 @@
+"""Runs, their results, and a test's history."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from app.analysis import results, runs
+from app.analysis.history import HistoryEntry, OneTest, Timeline
+from app.analysis.matrix import run_ids_of
+from app.analysis.paging import CountedPage, Page
+from app.analysis.run_view import RunView
+from app.analysis.type_grid import TypeGrid, type_grid
+from app.web.access import Reader
+from app.web.parameters import Id, Paging, Revisions, TestId, WhichResults, WhichRuns
+
+router = APIRouter(tags=["runs"])
+
+
+@router.get("/runs")
+def list_runs(
+    caller: Reader,
+    where: WhichRuns,
+    window: Paging,
+    ids: Annotated[str | None, Query(description="Only these, with commas between.")] = None,
+) -> Page[runs.RunSummary]:
+    """The latest to arrive first."""
+    with caller.read() as db:
+        return runs.list_runs(db, where, window, run_ids_of(ids) if ids else None)
+
+
+@router.get("/runs/{run_id}")
+def get_run(caller: Reader, run_id: Id) -> runs.RunSummary:
+    with caller.read() as db:
+        return runs.summary_of(runs.get_run(db, run_id))
+
+
+@router.get("/runs/{run_id}/uploads")
+def list_uploads(caller: Reader, run_id: Id, window: Paging) -> CountedPage[runs.RunUpload]:
+    """The shards and attempts that make up a run."""
+    with caller.read() as db:
+        return window.cut(runs.list_uploads(db, runs.get_run(db, run_id)))
+
+
+@router.get("/runs/{run_id}/results")
+def list_results(
+    caller: Reader, run_id: Id, where: WhichResults, window: Paging
+) -> CountedPage[results.Result]:
+    """Worst first, then by name.
+
+    `q` is a substring in any case. `status` takes statuses, `failing`, `works` and `executed`,
+    with commas between.
+    """
+    with caller.read() as db:
+        return results.list_results(RunView(db, run_id), where, window)
+
+
+@router.get("/runs/{run_id}/results/{test_id}")
+def get_result(caller: Reader, run_id: Id, test_id: TestId) -> results.ResultDetail:
+    with caller.read() as db:
+        return results.result_detail(RunView(db, run_id), test_id)
+
+
+@router.get("/runs/{run_id}/directories")
+def list_directories(
+    caller: Reader, run_id: Id, where: WhichResults, window: Paging
+) -> CountedPage[results.Directory]:
+    """Counts for each directory inside `directory`, those with the most failures first."""
+    with caller.read() as db:
+        return window.cut(results.list_directories(RunView(db, run_id), where))
+
+
+@router.get("/runs/{run_id}/types")
+def get_type_grid(caller: Reader, run_id: Id) -> TypeGrid:
+    """Counts by data type and width."""
+    with caller.read() as db:
+        return type_grid(db, runs.get_run(db, run_id).id)
+
+
+@router.get("/tests/{test_id}")
+def get_test(caller: Reader, test_id: TestId, where: WhichRuns, last: Revisions = 20) -> Timeline:
+    """A test over main's latest revisions, with its last good and first bad run wherever it fails now."""
+    with caller.read() as db:
+        return OneTest(db, test_id, where).timeline(last)
+
+
+@router.get("/tests/{test_id}/history")
+def list_history(caller: Reader, test_id: TestId, where: WhichRuns, window: Paging) -> Page[HistoryEntry]:
+    """Newest revision first, on every branch. A page may be short and still have a `next`."""
+    with caller.read() as db:
+        return OneTest(db, test_id, where).history(window)

@@ -1,0 +1,67 @@
+"""POST /runs."""
+
+import shutil
+from typing import Annotated
+
+from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.analysis.runs import RunSummary, get_run, summary_of
+from app.api.receiving import receive_files
+from app.errors import Forbidden
+from app.store.ingest import Delivery
+from app.store.intake import Intake
+from app.store.upload import Upload
+from app.web.access import Caller, Uploader
+
+router = APIRouter(tags=["runs"])
+
+_FILE = {"type": "string", "format": "binary"}
+_FILES = {"type": "object", "properties": {"file": {"type": "array", "items": _FILE}}}
+_BODY = {
+    "description": "A result file, or several as multipart; gzip or zstd by Content-Encoding.",
+    "content": {"application/octet-stream": {"schema": _FILE}, "multipart/form-data": {"schema": _FILES}},
+}
+
+
+@router.post(
+    "/runs",
+    status_code=201,
+    responses={200: {"model": RunSummary, "description": "The same request was stored before."}},
+    openapi_extra={"requestBody": _BODY},
+)
+async def upload_results(
+    caller: Uploader,
+    upload: Annotated[Upload, Query()],
+    request: Request,
+    response: Response,
+    later: BackgroundTasks,
+) -> RunSummary:
+    """Answers once the results are durable. A request that is refused stores nothing."""
+    if caller.project:
+        if upload.project not in (None, caller.project):
+            raise Forbidden(f"This token is limited to project {caller.project!r}.")
+        upload = upload.model_copy(update={"project": caller.project})
+    intake: Intake = request.app.state.intake
+    folder = intake.new_folder()
+    try:
+        delivery = Delivery(
+            upload,
+            await receive_files(request, folder, caller.settings),
+            caller.settings.max_results,
+            barred_from_main=bool(caller.token and caller.token.barred_from_main),
+            notify=caller.settings.webhook_url is not None,
+        )
+        stored = await intake.store(delivery)
+        run = await run_in_threadpool(_summary, caller, stored.run_id)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    later.add_task(shutil.rmtree, folder, ignore_errors=True)  # freeing a large file takes a while
+    response.status_code = 201 if stored.is_new else 200
+    return run
+
+
+def _summary(caller: Caller, run_id: int) -> RunSummary:
+    with caller.read() as db:
+        return summary_of(get_run(db, run_id))

@@ -1,0 +1,38 @@
+"""Opens the database for a command, and turns what goes wrong into a message."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from app.errors import Refusal
+from workers.errors import WorkerError
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+    from app.store.database import Database
+
+
+@contextmanager
+def opened(**overrides: Any) -> Iterator[tuple["Settings", "Database"]]:
+    from pydantic import ValidationError
+    from sqlalchemy.exc import DBAPIError
+
+    from app.settings import Settings
+    from app.store.schema import open_database
+
+    try:
+        settings = Settings(**overrides)
+        database = open_database(settings.db)
+        try:
+            yield settings, database
+        finally:
+            database.close()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = "".join(map(str, fault["loc"][:1]))
+        name = f"CHIPBOARD_{name.upper()}" if error.title == Settings.__name__ else name
+        raise WorkerError(f"{name or 'a value'}: {fault['msg'].removeprefix('Value error, ')}") from None
+    except DBAPIError as error:
+        raise WorkerError(f"The database cannot be used: {' '.join(str(error.orig).split())}") from None
+    except Refusal as refusal:
+        raise WorkerError(str(refusal)) from None

@@ -1,0 +1,26 @@
+"""SQLAlchemy tables, and nothing else."""
+
+from app.models.base import Base, now
+from app.models.parts import Blob, Block, Cause, Part
+from app.models.runs import Run, RunResults, Target
+from app.models.suites import NameBlock, Project, Suite
+from app.models.tokens import Token
+from app.models.triage import KnownIssue, Notice
+
+__all__ = [
+    "Base",
+    "Blob",
+    "Block",
+    "Cause",
+    "KnownIssue",
+    "NameBlock",
+    "Notice",
+    "Part",
+    "Project",
+    "Run",
+    "RunResults",
+    "Suite",
+    "Target",
+    "Token",
+    "now",
+]

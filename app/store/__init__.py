@@ -1,0 +1,1 @@
+"""The only code that writes results or knows how they are packed."""

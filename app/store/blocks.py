@@ -1,0 +1,180 @@
+"""A part's durations, notes, metrics and logs, in compressed blocks of neighbouring tests."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+import xxhash
+import zstandard
+from numpy.typing import NDArray
+from pyroaring import BitMap
+from sqlalchemy import insert, select
+
+from app.models import Blob, Block
+from app.store.database import Transaction
+from app.store.packing import compress, pack, unpack
+
+BLOCK_TESTS = 4096
+# Shorter logs compress several times better together than alone. Longer ones are shared between runs.
+LONG_LOG = 4096
+
+
+class Kind(StrEnum):
+    DURATIONS = "durations"
+    NOTES = "notes"
+    METRICS = "metrics"
+    LOGS = "logs"
+    LONG_LOG = "long log"  # one test's, at the position of its number
+
+
+class Note(NamedTuple):
+    message: str | None = None
+    elements: tuple[int, int] | None = None
+
+
+Blocks = dict[tuple[Kind, int], bytes]
+_VALUES: dict[Kind, Any] = {
+    Kind.NOTES: dict[int, Note],
+    Kind.METRICS: dict[int, dict[str, Any]],
+    Kind.LOGS: dict[int, str],
+}
+
+
+def duration_blocks(seconds: NDArray[np.float32]) -> Blocks:
+    """`seconds` is in the order of the tests' numbers."""
+    blocks = {}
+    for position, start in enumerate(range(0, len(seconds), BLOCK_TESTS)):
+        stretch = seconds[start : start + BLOCK_TESTS].astype("<f4")
+        if not np.isnan(stretch).all():
+            # Like bytes side by side: exponents repeat, and mantissas do not.
+            blocks[Kind.DURATIONS, position] = compress(stretch.view(np.uint8).reshape(-1, 4).T.tobytes())
+    return blocks
+
+
+def value_blocks(kind: Kind, values: Iterable[tuple[int, int, object]]) -> Blocks:
+    """`values` gives each test's rank in the part, its number and its value."""
+    grouped: dict[int, dict[int, object]] = defaultdict(dict)
+    blocks = {}
+    for rank, number, value in values:
+        if isinstance(value, str) and len(value) > LONG_LOG:
+            blocks[Kind.LONG_LOG, number] = pack(value)
+        else:
+            grouped[rank // BLOCK_TESTS][number] = value
+    return blocks | {(kind, position): pack(block) for position, block in grouped.items()}
+
+
+def write_blocks(db: Transaction, suite_id: int, part_id: int, blocks: Blocks) -> None:
+    if not blocks:
+        return
+    digests = {place: xxhash.xxh3_128_digest(content) for place, content in blocks.items()}
+    blobs = [{"suite_id": suite_id, "digest": digests[place], "content": blocks[place]} for place in blocks]
+    db.connection().execute(db.insert_new(Blob), blobs)
+    db.connection().execute(
+        insert(Block),
+        [
+            {"part_id": part_id, "kind": kind.value, "position": position, "digest": digest}
+            for (kind, position), digest in digests.items()
+        ],
+    )
+
+
+class Lookup(NamedTuple):
+    """The tests wanted from one part."""
+
+    part_tests: BitMap
+    wanted: BitMap
+
+    def by_block(self) -> dict[int, list[tuple[int, int]]]:
+        """For each block's position: the tests' numbers, and their places in it."""
+        found = defaultdict(list)
+        for number in self.wanted:
+            position, place = divmod(self.part_tests.rank(number) - 1, BLOCK_TESTS)
+            found[position].append((number, place))
+        return found
+
+
+class BlockReader:
+    """Reads from several parts of a suite with one query. Answers are keyed by part id and test number."""
+
+    def __init__(self, db: Transaction, suite_id: int, lookups: Mapping[int, Lookup]) -> None:
+        self._db, self._suite_id = db, suite_id
+        self._wanted = {
+            (part_id, position): tests
+            for part_id, lookup in lookups.items()
+            for position, tests in lookup.by_block().items()
+        }
+
+    def durations(self) -> dict[tuple[int, int], float]:
+        found = {}
+        for (part_id, position), content in _contents(self._db, self._suite_id, Kind.DURATIONS, self._wanted):
+            seconds = _seconds(content)
+            for number, place in self._wanted[part_id, position]:
+                if (value := float(seconds[place])) == value:
+                    found[part_id, number] = float(f"{value:.7g}")  # the digits that 32 bits hold
+        return found
+
+    def notes(self) -> dict[tuple[int, int], Note]:
+        return self._values(Kind.NOTES)
+
+    def metrics(self) -> dict[tuple[int, int], dict[str, Any]]:
+        return self._values(Kind.METRICS)
+
+    def logs(self) -> dict[tuple[int, int], str]:
+        places = {(part_id, number) for (part_id, _), tests in self._wanted.items() for number, _ in tests}
+        long_logs = _contents(self._db, self._suite_id, Kind.LONG_LOG, places)
+        return self._values(Kind.LOGS) | {place: unpack(content, str) for place, content in long_logs}
+
+    def _values(self, kind: Kind) -> dict[tuple[int, int], Any]:
+        found: dict[tuple[int, int], Any] = {}
+        for (part_id, position), content in _contents(self._db, self._suite_id, kind, self._wanted):
+            block = unpack(content, _VALUES[kind])
+            found |= {(part_id, n): block[n] for n, _ in self._wanted[part_id, position] if n in block}
+        return found
+
+
+def all_durations(db: Transaction, suite_id: int, part_id: int, count: int) -> NDArray[np.float32]:
+    """In the order of the part's test numbers."""
+    seconds = np.full(count, np.nan, np.float32)
+    for (_, position), content in _contents(db, suite_id, Kind.DURATIONS, _every_block(part_id, count)):
+        seconds[position * BLOCK_TESTS : (position + 1) * BLOCK_TESTS] = _seconds(content)
+    return seconds
+
+
+def all_values(db: Transaction, suite_id: int, part_id: int, count: int, kind: Kind) -> dict[int, Any]:
+    found: dict[int, Any] = {}
+    for _, content in _contents(db, suite_id, kind, _every_block(part_id, count)):
+        found |= unpack(content, _VALUES[kind])
+    return found
+
+
+def _every_block(part_id: int, count: int) -> set[tuple[int, int]]:
+    return {(part_id, start // BLOCK_TESTS) for start in range(0, count, BLOCK_TESTS)}
+
+
+def _seconds(content: bytes) -> NDArray[np.float32]:
+    planes = np.frombuffer(zstandard.decompress(content), np.uint8).reshape(4, -1)
+    return np.ascontiguousarray(planes.T).view("<f4").ravel()
+
+
+def _contents(
+    db: Transaction,
+    suite_id: int,
+    kind: Kind,
+    places: Mapping[tuple[int, int], object] | set[tuple[int, int]],
+) -> list[tuple[tuple[int, int], bytes]]:
+    if not places:
+        return []
+    rows = db.execute(
+        select(Block.part_id, Block.position, Blob.content)
+        .join(Blob, (Blob.suite_id == suite_id) & (Blob.digest == Block.digest))
+        .where(
+            Block.part_id.in_({part_id for part_id, _ in places}),
+            Block.kind == kind.value,
+            Block.position.in_({position for _, position in places}),
+        )
+    )
+    return [
+        ((part_id, position), content) for part_id, position, content in rows if (part_id, position) in places
+    ]

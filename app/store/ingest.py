@@ -1,0 +1,196 @@
+"""Stores an upload: all of it or none, and once."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import insert, select, update
+
+from app.errors import BadInput, Forbidden, Refusal, TooLarge
+from app.formats import read_report
+from app.formats.report import Report
+from app.models import Cause, NameBlock, Notice, Part, Run, RunResults, Suite, Target, now
+from app.store.blocks import write_blocks
+from app.store.breakdown import Breakdown, add_to
+from app.store.catalog import Catalog, catalog_of, number_tests
+from app.store.database import Database, Transaction
+from app.store.derive import add_results, describe, set_results
+from app.store.part_builder import BuiltPart, build_part, diagnose_failures
+from app.store.suites import could_be_main, create_suite, find_suites, is_main, lock_suite, note_branch
+from app.store.tries import one_row_per_test
+from app.store.upload import Upload
+
+CUT_SHORT = "The result file was cut short"
+
+
+class ResultFile(NamedTuple):
+    name: str | None  # the sender's name for it, if it came with one
+    path: Path
+    digest: bytes
+
+
+@dataclass(frozen=True)
+class Delivery:
+    upload: Upload
+    files: list[ResultFile]
+    max_results: int
+    barred_from_main: bool = False
+    notify: bool = False
+
+
+class Stored(NamedTuple):
+    run_id: int
+    is_new: bool
+    results: int = 0
+
+
+def ingest(database: Database, delivery: Delivery) -> Stored:
+    upload = delivery.upload
+    digest = upload.request_digest([file.digest for file in delivery.files])
+    with database.read() as db:
+        if repeated := _stored_before(db, digest):
+            return repeated
+        suite = next(iter(find_suites(db, upload.project_name, upload.suite)), None)
+        catalog = catalog_of(db, suite) if suite else Catalog()
+
+    # The slow work is done before the lock is taken, and again only if other new names came first.
+    report = _read(delivery)
+    diagnoses = diagnose_failures(report)
+    part = build_part(
+        report, diagnoses, number_tests(catalog, suite.type_rules if suite else {}, report.names)
+    )
+    with database.write() as db:
+        suite = lock_suite(db, suite.id if suite else create_suite(db, upload.project_name, upload.suite))
+        if repeated := _stored_before(db, digest):
+            return repeated
+        if not part.numbering.holds_for(suite):
+            part = build_part(
+                report, diagnoses, number_tests(catalog_of(db, suite), suite.type_rules, report.names)
+            )
+        run = _write(db, suite, delivery, _part_row(upload, report, digest, part), part)
+        return Stored(run.id, True, len(report.names))
+
+
+def _stored_before(db: Transaction, digest: bytes) -> Stored | None:
+    run_id = db.scalar(select(Part.run_id).where(Part.digest == digest))
+    return None if run_id is None else Stored(run_id, False)
+
+
+def _read(delivery: Delivery) -> Report:
+    files = delivery.files
+    if delivery.upload.error:
+        files = [file for file in files if file.path.stat().st_size]
+    elif not files:
+        raise BadInput("The request holds no file.")
+    reports: list[Report] = []
+    for file in files:
+        try:
+            reports.append(read_report(file.path, delivery.max_results))
+        except Refusal as refusal:
+            raise type(refusal)(f"{file.name}: {refusal}" if file.name else str(refusal)) from None
+        if sum(len(report.names) for report in reports) > delivery.max_results:
+            raise TooLarge(f"The files hold more than {delivery.max_results:,} results. Send them as shards.")
+    return one_row_per_test(reports)
+
+
+def _part_row(upload: Upload, report: Report, digest: bytes, part: BuiltPart) -> Part:
+    warnings = report.warnings.copy()
+    if upload.key is None and ((upload.shard_count or 1) > 1 or upload.attempt > 1):
+        warnings.append("Shards and attempts join one run only if they are sent with the same `key`.")
+    return Part(
+        digest=digest,
+        attempt=upload.attempt,
+        shard=upload.shard_number,
+        partial=upload.partial,
+        error=upload.error or (CUT_SHORT if report.cut_short else None),
+        device=upload.device or (report.device and report.device.replace("\0", "")[:255]),
+        host=upload.host,
+        driver=upload.driver,
+        toolchain=upload.toolchain,
+        branch=upload.branch,
+        base_revision=upload.base_revision,
+        url=upload.url,
+        labels=upload.labels,
+        warnings=warnings,
+        results=part.results.pack(),
+    )
+
+
+def _write(db: Transaction, suite: Suite, delivery: Delivery, row: Part, part: BuiltPart) -> Run:
+    upload = delivery.upload
+    target = _target(db, suite, upload)
+    identity = upload.run_identity(target.id)
+    run = db.scalar(select(Run).where(Run.identity == identity)) if identity else None
+    if delivery.barred_from_main:
+        if could_be_main(suite.project, upload.branch) or (run and could_be_main(suite.project, run.branch)):
+            raise Forbidden("This token is barred from the main branch. Name another branch in `branch`.")
+    elif upload.branch:
+        note_branch(db, suite.project, upload.branch)
+    if part.numbering.new_blocks:
+        db.connection().execute(insert(NameBlock).values(suite_id=suite.id), part.numbering.new_blocks)
+        suite.test_count += part.numbering.new_count
+
+    time, time_given = _revision_time(db, suite, delivery)
+    if run is None:
+        run = Run(identity=identity, suite_id=suite.id, target_id=target.id, revision=upload.revision)
+        run.key, run.shard_count = upload.key, upload.shard_count
+        run.revision_time, run.revision_time_given = time, time_given
+        _start_run(db, run, row, part)
+    else:
+        _join_run(db, run, upload, row, part)
+
+    write_blocks(db, suite.id, row.id, part.blocks)
+    if part.causes:
+        db.connection().execute(insert(Cause).values(part_id=row.id), part.causes)
+    if delivery.notify and run.complete and not run.partial and is_main(suite.project, run.branch):
+        db.execute(db.insert_new(Notice).values(run_id=run.id))
+    return run
+
+
+def _start_run(db: Transaction, run: Run, row: Part, part: BuiltPart) -> None:
+    stored = RunResults()
+    breakdown: Breakdown = {}
+    add_to(breakdown, row.device, part.counts)
+    set_results(run, stored, part.results, breakdown)
+    describe(run, [row])
+    db.add(run)
+    db.flush()
+    stored.run_id = row.run_id = run.id
+    db.add_all([stored, row])
+    db.flush()
+
+
+def _join_run(db: Transaction, run: Run, upload: Upload, row: Part, part: BuiltPart) -> None:
+    if upload.shard_count != run.shard_count:
+        raise BadInput(
+            f"Run {run.id}, which has this key, has {run.shard_count} shards, not {upload.shard_count}."
+        )
+    row.run_id = run.id
+    db.add(row)
+    describe(run, db.scalars(select(Part).where(Part.run_id == run.id)).all())
+    add_results(db, run, db.get_one(RunResults, run.id), row.device, part)
+
+
+def _target(db: Transaction, suite: Suite, upload: Upload) -> Target:
+    fields = {"kind": upload.kind, "chipset": upload.chipset or "", "variant": upload.variant or ""}
+    target = db.scalar(select(Target).filter_by(suite_id=suite.id, **fields))
+    if target is None:
+        db.add(target := Target(suite_id=suite.id, **fields))
+        db.flush()
+    return target
+
+
+def _revision_time(db: Transaction, suite: Suite, delivery: Delivery) -> tuple[datetime, bool]:
+    """All of a revision's runs in a suite share one time: the first one given, else the first arrival."""
+    upload = delivery.upload
+    given = upload.revision_time
+    same_revision = (Run.suite_id == suite.id, Run.revision == upload.revision)
+    query = select(Run.revision_time, Run.revision_time_given).where(*same_revision).limit(1)
+    known = db.execute(query).first() if upload.revision else None
+    if known is None:
+        return given or now(), given is not None
+    if given is None or known.revision_time_given or delivery.barred_from_main:
+        return known.revision_time, known.revision_time_given
+    db.execute(update(Run).where(*same_revision).values(revision_time=given, revision_time_given=True))
+    return given, True

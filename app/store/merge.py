@@ -1,0 +1,51 @@
+"""How the parts of a run become its results, whatever order they arrived in."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pyroaring import BitMap
+
+from app.status import STATUSES, Status
+from app.store.packing import joined, union
+from app.store.result_set import ResultSet
+
+
+class Attempt(NamedTuple):
+    number: int
+    results: ResultSet
+
+
+def standing(parts: Sequence[Attempt]) -> list[BitMap]:
+    """For each part, the tests whose result it decides. A full tie goes to the part listed first."""
+    claims = sorted(
+        (status is Status.SKIP, -part.number, severity, place)
+        for place, part in enumerate(parts)
+        for severity, status in enumerate(STATUSES)
+        if part.results[status]
+    )
+    decided = BitMap()
+    won = [BitMap() for _ in parts]
+    for _, _, severity, place in claims:
+        tests = parts[place].results[STATUSES[severity]] - decided
+        won[place] |= tests
+        decided |= tests
+    return won
+
+
+def merge(parts: Sequence[Attempt], won: Sequence[BitMap]) -> ResultSet:
+    shares = [part.results.only(tests) for part, tests in zip(parts, won, strict=True)]
+    merged = side_by_side(shares)
+    # Within one attempt a failure beats a pass, so any failure of a test that passed is an earlier one.
+    recovered = merged[Status.PASS] & union(part.results.failing for part in parts)
+    merged.by_status[Status.PASS] -= recovered
+    merged.by_status[Status.FLAKY] |= recovered
+    return merged
+
+
+def side_by_side(shares: Sequence[ResultSet]) -> ResultSet:
+    """Joins results that have no test in common."""
+    return ResultSet(
+        {status: union(share[status] for share in shares) for status in STATUSES},
+        joined(*(share.reported for share in shares)),
+        joined(*(share.logged for share in shares)),
+    )

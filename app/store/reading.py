@@ -1,0 +1,126 @@
+"""Reads stored results back."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from pyroaring import BitMap
+from sqlalchemy import select
+
+from app.models import Cause, Part, RunResults
+from app.store.blocks import BlockReader, Lookup
+from app.store.breakdown import Breakdown, unpack_breakdown
+from app.store.database import Transaction
+from app.store.merge import Attempt, standing
+from app.store.packing import union
+from app.store.result_set import ResultSet
+
+IDS_PER_QUERY = 10_000  # both databases limit a query's parameters
+
+Causes = dict[tuple[str, str], BitMap]  # failing tests, by signature and category
+
+
+class StoredPart(NamedTuple):
+    id: int
+    attempt: int
+    device: str | None
+    results: ResultSet
+
+    @property
+    def as_attempt(self) -> Attempt:
+        return Attempt(self.attempt, self.results)
+
+
+class Share(NamedTuple):
+    """A part, and the tests whose result in the run is the part's."""
+
+    part: StoredPart
+    tests: BitMap
+
+
+def _batches(ids: Iterable[int]) -> Iterator[list[int]]:
+    remaining = iter(ids)
+    while batch := list(islice(remaining, IDS_PER_QUERY)):
+        yield batch
+
+
+def load_results(db: Transaction, run_ids: Iterable[int]) -> dict[int, ResultSet]:
+    query = select(RunResults.run_id, RunResults.results)
+    return {
+        run_id: ResultSet.unpack(packed)
+        for batch in _batches(run_ids)
+        for run_id, packed in db.execute(query.where(RunResults.run_id.in_(batch)))
+    }
+
+
+def results_of(db: Transaction, run_id: int) -> ResultSet:
+    return load_results(db, [run_id])[run_id]
+
+
+def load_breakdowns(db: Transaction, run_ids: Iterable[int]) -> dict[int, Breakdown]:
+    query = select(RunResults.run_id, RunResults.breakdown)
+    return {
+        run_id: unpack_breakdown(packed)
+        for batch in _batches(run_ids)
+        for run_id, packed in db.execute(query.where(RunResults.run_id.in_(batch)))
+    }
+
+
+def load_parts(db: Transaction, run_ids: Collection[int]) -> dict[int, list[StoredPart]]:
+    rows = db.execute(
+        select(Part.run_id, Part.id, Part.attempt, Part.device, Part.results)
+        .where(Part.run_id.in_(run_ids))
+        .order_by(Part.digest)  # decides ties, and does not depend on the order of arrival
+    )
+    parts = defaultdict(list)
+    for run_id, part_id, attempt, device, packed in rows:
+        parts[run_id].append(StoredPart(part_id, attempt, device, ResultSet.unpack(packed)))
+    return parts
+
+
+def load_shares(
+    db: Transaction, results: Mapping[int, ResultSet], wanted: BitMap, most_parts: int | None = None
+) -> dict[int, list[Share]]:
+    """Which part each wanted result came from, by run. Runs past `most_parts` to be read are left out."""
+    heads = defaultdict(list)
+    query = select(Part.run_id, Part.id, Part.attempt, Part.device).where(Part.run_id.in_(results))
+    for run_id, part_id, attempt, device in db.execute(query):
+        heads[run_id].append((part_id, attempt, device))
+    shares, to_read, parts_to_read = {}, [], 0
+    for run_id, run_results in results.items():
+        if len(heads[run_id]) == 1:  # the part's results are the run's, which are in hand
+            part = StoredPart(*heads[run_id][0], run_results)
+            shares[run_id] = [Share(part, run_results.tests & wanted)]
+        elif most_parts is None or parts_to_read < most_parts:
+            to_read.append(run_id)
+            parts_to_read += len(heads[run_id])
+    for run_id, parts in (load_parts(db, to_read) if to_read else {}).items():
+        won = standing([Attempt(part.attempt, part.results.only(wanted)) for part in parts])
+        shares[run_id] = [Share(part, tests) for part, tests in zip(parts, won, strict=True) if tests]
+    return shares
+
+
+def block_reader(db: Transaction, suite_id: int, shares: Iterable[Share]) -> BlockReader:
+    return BlockReader(db, suite_id, {part.id: Lookup(part.results.tests, tests) for part, tests in shares})
+
+
+def load_causes(
+    db: Transaction, shares: Mapping[int, Sequence[Share]], signatures: Collection[str] | None = None
+) -> dict[int, Causes]:
+    """By run id."""
+    parts = {part.id: (run_id, tests) for run_id, found in shares.items() for part, tests in found}
+    query = select(Cause.part_id, Cause.signature, Cause.category, Cause.tests)
+    if signatures is not None:
+        query = query.where(Cause.signature.in_(signatures))
+    causes: dict[int, Causes] = {run_id: {} for run_id in shares}
+    for batch in _batches(parts):
+        for part_id, signature, category, packed in db.execute(query.where(Cause.part_id.in_(batch))):
+            run_id, standing_tests = parts[part_id]
+            if tests := BitMap.deserialize(packed) & standing_tests:
+                causes[run_id].setdefault((signature, category), BitMap()).update(tests)
+    return causes
+
+
+def with_signature(causes: Causes, signature: str) -> BitMap:
+    return union(tests for (found, _), tests in causes.items() if found == signature)

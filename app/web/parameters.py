@@ -1,0 +1,83 @@
+"""Parameters that several routes take."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlencode
+
+from fastapi import Depends, Path, Query, Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.analysis.matrix import MatrixQuery
+from app.analysis.paging import MAX_LIMIT, Window
+from app.analysis.results import ResultFilter
+from app.analysis.selection import RunFilter
+from app.analysis.suite_tests import NameFilter
+from app.analysis.trends import MAX_REVISIONS, Dimension, TrendQuery
+from app.hardware.dtypes import MAX_WIDTH, DType
+from app.store.upload import Time
+from app.web.problems import problem
+
+MAX_ID = 2**31 - 1
+
+Id = Annotated[int, Path(ge=0, le=MAX_ID)]
+QueryId = Annotated[int, Query(ge=0, le=MAX_ID)]
+OptionalId = Annotated[int | None, Query(ge=1, le=MAX_ID)]
+TestId = Annotated[int, Path(ge=0, lt=2**53)]
+Revisions = Annotated[int, Query(ge=1, le=MAX_REVISIONS, description="How many of the latest revisions.")]
+
+
+def _from_query(kind: Callable[..., object]) -> Any:
+    """Fills a dataclass from the query, without the thread that FastAPI gives a plain callable."""
+
+    async def fill(**values: object) -> object:
+        return kind(**values)
+
+    fill.__signature__ = inspect.signature(kind).replace(return_annotation=object)  # type: ignore[attr-defined]
+    return Depends(fill)
+
+
+async def _window(
+    limit: Annotated[int, Query(ge=1, le=MAX_LIMIT)] = 100,
+    cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
+) -> Window:
+    return Window(limit, cursor)
+
+
+async def _trend(
+    by: Dimension = "chipset",
+    dtype: DType | None = None,
+    width: Annotated[int | None, Query(ge=1, le=MAX_WIDTH)] = None,
+    since: Time | None = None,
+    until: Time | None = None,
+    last: Revisions = MAX_REVISIONS,
+) -> TrendQuery:
+    return TrendQuery(by, dtype, width, since, until, last)
+
+
+Paging = Annotated[Window, Depends(_window)]
+TrendOptions = Annotated[TrendQuery, Depends(_trend)]
+WhichRuns = Annotated[RunFilter, _from_query(RunFilter)]
+WhichNames = Annotated[NameFilter, _from_query(NameFilter)]
+WhichResults = Annotated[ResultFilter, _from_query(ResultFilter)]
+MatrixOptions = Annotated[MatrixQuery, _from_query(MatrixQuery)]
+
+
+def site_url(request: Request) -> str:
+    """For links that leave the site, as in a pull request's comment."""
+    return str(request.app.state.settings.public_url or request.base_url).rstrip("/")
+
+
+class TidyQuery:
+    """Drops the empty parameters of forms and unset CI variables, and refuses NUL, which SQL cannot hold."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            given = parse_qsl(scope["query_string"].decode(errors="replace"))
+            scope["query_string"] = urlencode(given).encode()
+            if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+                return await problem(422, "The URL holds a NUL character.")(scope, receive, send)
+        return await self._app(scope, receive, send)

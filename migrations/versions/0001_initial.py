@@ -1,0 +1,220 @@
+"""The initial schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "projects",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("chosen_branch", sa.Text(), nullable=True),
+        sa.Column("guessed_branch", sa.Text(), nullable=True),
+        sa.Column("commit_range_url", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("projects_key")),
+        sa.UniqueConstraint("name", name=op.f("projects_unique_name")),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=True),
+        sa.Column("barred_from_main", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("tokens_key")),
+        sa.UniqueConstraint("digest", name=op.f("tokens_unique_digest")),
+        sa.UniqueConstraint("name", name=op.f("tokens_unique_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "suites",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("test_count", sa.Integer(), nullable=False),
+        sa.Column("type_rules", sa.JSON(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("typing_version", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("suites_project_id_exists")),
+        sa.PrimaryKeyConstraint("id", name=op.f("suites_key")),
+        sa.UniqueConstraint("project_id", "name", name=op.f("suites_unique_project_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "blobs",
+        sa.Column("suite_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["suite_id"], ["suites.id"], name=op.f("blobs_suite_id_exists")),
+        sa.PrimaryKeyConstraint("suite_id", "digest", name=op.f("blobs_key")),
+    )
+    op.create_table(
+        "known_issues",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("suite_id", sa.Integer(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("pattern", sa.Text(), nullable=True),
+        sa.Column("signature", sa.Text(), nullable=True),
+        sa.Column("chipsets", sa.JSON(), nullable=False),
+        sa.Column("dtypes", sa.JSON(), nullable=False),
+        sa.Column("drivers", sa.JSON(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.CheckConstraint(
+            "pattern IS NOT NULL OR signature IS NOT NULL", name=op.f("known_issues_match_something")
+        ),
+        sa.ForeignKeyConstraint(["suite_id"], ["suites.id"], name=op.f("known_issues_suite_id_exists")),
+        sa.PrimaryKeyConstraint("id", name=op.f("known_issues_key")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("known_issues_by_suite_id"), "known_issues", ["suite_id"], unique=False)
+    op.create_table(
+        "name_blocks",
+        sa.Column("suite_id", sa.Integer(), nullable=False),
+        sa.Column("first_number", sa.Integer(), nullable=False),
+        sa.Column("typings", sa.LargeBinary(), nullable=False),
+        sa.Column("names", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["suite_id"], ["suites.id"], name=op.f("name_blocks_suite_id_exists")),
+        sa.PrimaryKeyConstraint("suite_id", "first_number", name=op.f("name_blocks_key")),
+    )
+    op.create_table(
+        "targets",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("suite_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("chipset", sa.Text(), nullable=False),
+        sa.Column("variant", sa.Text(), nullable=False),
+        sa.CheckConstraint("kind IN ('device', 'compile')", name=op.f("targets_known_kind")),
+        sa.ForeignKeyConstraint(["suite_id"], ["suites.id"], name=op.f("targets_suite_id_exists")),
+        sa.PrimaryKeyConstraint("id", name=op.f("targets_key")),
+        sa.UniqueConstraint(
+            "suite_id",
+            "kind",
+            "chipset",
+            "variant",
+            name=op.f("targets_unique_suite_id_kind_chipset_variant"),
+        ),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("identity", sa.LargeBinary(), nullable=True),
+        sa.Column("suite_id", sa.Integer(), nullable=False),
+        sa.Column("target_id", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.Text(), nullable=True),
+        sa.Column("revision_time", sa.DateTime(), nullable=False),
+        sa.Column("revision_time_given", sa.Boolean(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("shard_count", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("branch", sa.Text(), nullable=True),
+        sa.Column("partial", sa.Boolean(), nullable=False),
+        sa.Column("complete", sa.Boolean(), nullable=False),
+        sa.Column("device", sa.Text(), nullable=True),
+        sa.Column("driver", sa.Text(), nullable=True),
+        sa.Column("toolchain", sa.Text(), nullable=True),
+        sa.Column("counts", sa.JSON(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=True),
+        sa.Column("base_revision", sa.Text(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("missing_shards", sa.JSON(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("labels", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["suite_id"], ["suites.id"], name=op.f("runs_suite_id_exists")),
+        sa.ForeignKeyConstraint(["target_id"], ["targets.id"], name=op.f("runs_target_id_exists")),
+        sa.PrimaryKeyConstraint("id", name=op.f("runs_key")),
+        sa.UniqueConstraint("identity", name=op.f("runs_unique_identity")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("runs_by_revision_suite_id"), "runs", ["revision", "suite_id"], unique=False)
+    op.create_index(
+        op.f("runs_by_suite_id_revision_time"), "runs", ["suite_id", "revision_time"], unique=False
+    )
+    op.create_index(
+        op.f("runs_by_target_id_revision_time"), "runs", ["target_id", "revision_time"], unique=False
+    )
+    op.create_table(
+        "notices",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("notices_run_id_exists"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("notices_key")),
+    )
+    op.create_index(op.f("notices_by_due_at"), "notices", ["due_at"], unique=False)
+    op.create_table(
+        "parts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("shard", sa.Integer(), nullable=False),
+        sa.Column("partial", sa.Boolean(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("device", sa.Text(), nullable=True),
+        sa.Column("host", sa.Text(), nullable=True),
+        sa.Column("driver", sa.Text(), nullable=True),
+        sa.Column("toolchain", sa.Text(), nullable=True),
+        sa.Column("branch", sa.Text(), nullable=True),
+        sa.Column("base_revision", sa.Text(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("labels", sa.JSON(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("results", sa.LargeBinary(), nullable=False),
+        sa.CheckConstraint("attempt >= 1 AND shard >= 1", name=op.f("parts_counted_from_one")),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("parts_run_id_exists"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("parts_key")),
+        sa.UniqueConstraint("digest", name=op.f("parts_unique_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("parts_by_run_id"), "parts", ["run_id"], unique=False)
+    op.create_table(
+        "run_results",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("breakdown", sa.LargeBinary(), nullable=False),
+        sa.Column("results", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name=op.f("run_results_run_id_exists"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("run_results_key")),
+    )
+    op.create_table(
+        "blocks",
+        sa.Column("part_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["part_id"], ["parts.id"], name=op.f("blocks_part_id_exists"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("part_id", "kind", "position", name=op.f("blocks_key")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "causes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("part_id", sa.Integer(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.Column("category", sa.Text(), nullable=False),
+        sa.Column("tests", sa.LargeBinary(), nullable=False),
+        sa.Column("messages", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["part_id"], ["parts.id"], name=op.f("causes_part_id_exists"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("causes_key")),
+    )
+    op.create_index(op.f("causes_by_part_id"), "causes", ["part_id"], unique=False)
