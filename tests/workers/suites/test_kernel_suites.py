@@ -64,7 +64,11 @@ def test_cuda_and_hip_suites_pass(suite, tmp_path):
 
 
 def test_sycl_suite_passes(tmp_path):
-    assert_sound(run("sycl", tmp_path, device=device_for("sycl")), cases(ELEMENTWISE + SUB_GROUP, NUMBERS))
+    device = device_for("sycl")
+    results = run("sycl", tmp_path, device=device)
+    assert_sound(results, cases(ELEMENTWISE + SUB_GROUP, NUMBERS))
+    [esimd] = (result for result in results if result.test.startswith("esimd") and not result.case)
+    assert esimd.status == ("pass" if "gpu-intel" in device.features else "skip")
 
 
 # Swapped lanes in f32x4, truncation in u64x2, one vector never stored in u8x16, a store too wide in i16x3.

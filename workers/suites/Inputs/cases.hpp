@@ -46,8 +46,8 @@ struct Case {
     const auto started = std::chrono::steady_clock::now();
     try {
       launch(buffers);
-    } catch (const std::exception &problem) {
-      return error(problem.what());
+    } catch (const std::exception &failure) {
+      return error(failure.what());
     }
     compare(buffers.out, expected, std::chrono::steady_clock::now() - started);
   }
@@ -72,7 +72,8 @@ struct Case {
       if (got == expected[i])
         matched++;
       else if (message.empty())
-        message = " -- element " + std::to_string(i) + ": got " + shown(got) + ", expected " + shown(expected[i]);
+        message = " -- element " + std::to_string(i) + ": got " + shown(got) + ", expected " +
+                  shown(expected[i]);
     }
     any_failed |= !message.empty();
     report(message.empty() ? "pass" : "fail", "matched=" + std::to_string(matched) +

@@ -30,7 +30,8 @@ func.func @copy_a_slice(%host: memref<64xf32>, %low: index, %high: index) {
 
 // CHECK-LABEL: func.func @unstructured_lifetime
 // CHECK-SAME: (%[[HOST:.+]]: memref<8xi32>)
-// CHECK-NEXT: %[[MADE:.+]] = acc.create varPtr(%[[HOST]] : memref<8xi32>) -> memref<8xi32> {structured = false}
+// CHECK-NEXT: %[[MADE:.+]] = acc.create varPtr(%[[HOST]] : memref<8xi32>) -> memref<8xi32>
+// CHECK-SAME: {structured = false}
 // CHECK-NEXT: acc.enter_data dataOperands(%[[MADE]] : memref<8xi32>)
 // CHECK-NEXT: %[[FRESH:.+]] = acc.update_device varPtr(%[[HOST]] : memref<8xi32>)
 // CHECK-NEXT: acc.update dataOperands(%[[FRESH]] : memref<8xi32>) attributes {ifPresent}

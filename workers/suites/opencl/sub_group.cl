@@ -1,4 +1,4 @@
-// REQUIRES: opencl && cl_khr_subgroup_shuffle && cl_khr_subgroup_extended_types
+// REQUIRES: opencl, cl_khr_subgroup_shuffle, cl_khr_subgroup_extended_types
 // RUN: cd %S && %{run} %{python} -B -m Inputs.harness %s load store shuffle reduce
 
 // Sub-group load, store, shuffle and reduce. A sub-group's block is striped: member m's lane k is at

@@ -1,4 +1,4 @@
-// REQUIRES: sycl REQUIRES: syclREQUIRES: sycl gpu-intel
+// REQUIRES: sycl, gpu-intel
 // RUN: %{build} -o %t.out
 // RUN: %{run} %t.out
 
@@ -16,7 +16,8 @@ struct Test {
   void operator()(sycl::nd_item<1> work) const SYCL_ESIMD_KERNEL {
     const auto [operation, a, b, places, out] = given;
     const size_t mine = work.get_global_id(0) * WIDTH;
-    const esimd::simd<uint32_t, WIDTH> offsets = esimd::simd<uint32_t, WIDTH>(places + mine) * uint32_t(sizeof(T));
+    esimd::simd<uint32_t, WIDTH> offsets(places + mine);
+    offsets *= uint32_t(sizeof(T));
     const esimd::simd<T, WIDTH> value(a + mine);
     if (operation == GATHER) {
       esimd::gather<T, WIDTH>(a, offsets).copy_to(out + mine);
@@ -36,7 +37,7 @@ struct Test {
   }
 };
 
-// The widths at which every Intel GPU has gather and scatter messages.
+// The usual lane counts of a gather or scatter message.
 template <class T>
 void each_message_width(Type type) {
   Test<T, 8>::run(type);

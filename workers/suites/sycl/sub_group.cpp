@@ -34,7 +34,8 @@ struct Test {
     } else if (operation == REDUCE) {
       // SYCL has no reduction of bfloat16.
       using Sum = std::conditional_t<std::is_same_v<T, bfloat16>, float, T>;
-      for (int k = 0; k < WIDTH; k++) value[k] = sycl::reduce_over_group(group, Sum(value[k]), sycl::plus<Sum>());
+      for (int k = 0; k < WIDTH; k++)
+        value[k] = sycl::reduce_over_group(group, Sum(value[k]), sycl::plus<Sum>());
     }
 
     if (operation == STORE) {

@@ -9,12 +9,12 @@
 #ifdef __HIP__
 #include <hip/hip_runtime.h>
 // These rely on the runtime's header.
-#include <hip/hip_bf16.h>
+#include <hip/hip_bfloat16.h>
 #include <hip/hip_fp16.h>
 #define GPU(name) hip##name
 #define SHUFFLE_FROM __shfl
 #define SHUFFLE_XOR __shfl_xor
-using BFloat16 = __hip_bfloat16;
+using BFloat16 = hip_bfloat16;
 constexpr auto WARP_SIZE_ATTRIBUTE = hipDeviceAttributeWarpSize;
 #else
 #include <cuda_bf16.h>

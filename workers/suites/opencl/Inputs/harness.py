@@ -120,4 +120,7 @@ def main(test: Path, operations: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))
+    try:
+        sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))
+    except cl.Error as error:  # No device, or a failed build, whose log is in the message.
+        sys.exit(f"error: {error}")

@@ -27,6 +27,7 @@ def problem(operation: str, dtype: np.dtype[Any], width: int, sub_group_size: in
     a, b = (_values(random, dtype, count, terms) for _ in range(2))
     places = random.permutation(count).astype(np.uint32)
     members = a.reshape(-1, sub_group_size, width)
+    expected: Array
     match operation:
         case "global" | "local":
             expected = np.append(a.reshape(ITEMS, width).T, b.reshape(width, ITEMS).T)
@@ -55,4 +56,5 @@ def _values(random: np.random.Generator, dtype: np.dtype[Any], count: int, terms
     if terms > 2:  # Whole numbers add up to the same in any order.
         limit = 2 ** (np.finfo(dtype).nmant + 1) // terms
         return random.integers(-limit, limit, count).astype(dtype)
-    return (random.choice([-1, 1], count) * np.exp2(random.uniform(0, 6, count))).astype(dtype)
+    signs: Array = random.choice([-1, 1], count)
+    return (signs * np.exp2(random.uniform(0, 6, count))).astype(dtype)

@@ -17,7 +17,8 @@
 #endif
 
 #define KERNEL \
-  kernel void NAME(int operation, global const T *a, global const T *b, global const uint *places, global T *out)
+  kernel void NAME(int operation, global const T *a, global const T *b, global const uint *places, \
+                   global T *out)
 #define VECTOR WIDE(T)
 #define LANES union { VECTOR all; T lane[WIDTH]; }
 
