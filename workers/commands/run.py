@@ -40,9 +40,14 @@ def run(
     ] = None,
     device: Annotated[
         list[str] | None,
-        _flag("An index, UUID, chipset, vendor, part of a name, cpu or all. By default every GPU."),
+        _flag(
+            "An index, UUID, chipset, vendor, part of a name, cpu or all. By default every GPU.",
+            metavar="WHICH",
+        ),
     ] = None,
-    chipset: Annotated[list[str] | None, _flag("Also compile for this chipset. Repeatable.")] = None,
+    chipset: Annotated[
+        list[str] | None, _flag("Also compile for this chipset. Repeatable.", metavar="NAME")
+    ] = None,
     kind: Annotated[Literal["device", "compile"] | None, _flag("Make only the runs of this kind.")] = None,
     pattern: Annotated[
         str | None, _flag("Run tests whose name matches.", "--filter", metavar="REGEX", envvar="LIT_FILTER")

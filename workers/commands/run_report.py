@@ -58,7 +58,7 @@ def _print_outcome(outcome: Outcome) -> None:
     else:
         where = f" on {info.device or 'no device'}"
     told = ", ".join(f"{counts[status]:,} {status}" for status in _ORDER if counts[status])
-    told = told or ("no results" if info.error else "finished")
+    told = told or ("no results" if info.error else "finished; the service counts its results")
     bad = info.error or any(counts[status] for status in FAILING)
     style = "red" if bad else "green" if counts["pass"] else ""
     say(f"{info.suite}{where}: {told}{' (incomplete)' if info.error else ''}", f"bold {style}")

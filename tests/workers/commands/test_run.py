@@ -1,3 +1,4 @@
+import re
 import shlex
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 import workers
 from tests.workers.runners.harness import CPU, eventually, gpu, host, is_gone  # noqa: F401
 from workers.bundle import read_bundle
+from workers.client import Client
 from workers.commands import commands
 from workers.runners import catalog
 
@@ -86,6 +88,72 @@ def test_ending_the_command_ends_its_tests(lab, monkeypatch, ending):
         [path] = lab.folder.glob("kept/*")
         with read_bundle(path) as bundle:
             assert bundle.info.error == "After 0 of 1 tests, lit was interrupted"
+
+
+@pytest.fixture
+def client(live_service, lab, monkeypatch):
+    monkeypatch.setenv("CHIPBOARD_SERVER", live_service.url)
+    monkeypatch.setenv("CHIPBOARD_TOKEN", live_service.token)
+    with Client() as connected:
+        yield connected
+
+
+def linked(client, output):
+    return [client.get(path) for path in re.findall(r"/runs/\d+", output)]
+
+
+def counts(run):
+    return {status: count for status, count in run["counts"].items() if count}
+
+
+def test_a_rerun_is_a_further_attempt_of_the_same_revision(lab, client):
+    git = "git -C suite -c user.name=ci -c user.email=ci@localhost"
+    subprocess.run(f"{git} init -q && {git} add . && {git} commit -qm tests", shell=True, check=True)
+    [run] = linked(client, chipboard("run suite --suite reran"))
+    assert counts(run) == {"pass": 2, "fail": 2}
+    assert "Name the folder" in chipboard(f"run --rerun {run['id']}", status=2)
+
+    good = lab.folder / "suite/good.test"
+    committed = good.read_text()
+    good.write_text("RUN: %{run} false")
+    assert f"is at {run['revision']}-dirty" in chipboard(f"run suite --rerun {run['id']}", status=2)
+
+    good.write_text(committed)
+    (lab.folder / "suite/mended").touch()
+    [again] = linked(client, chipboard(f"run suite --rerun {run['id']}"))
+    assert (again["id"], again["attempt"], again["partial"]) == (run["id"], 2, False)
+    assert counts(again) == {"pass": 2, "flaky": 2}
+    assert "has no failures" in chipboard(f"run suite --rerun {run['id']}")
+
+
+def test_the_tasks_of_a_slurm_array_form_one_run_that_can_be_rerun(lab, client, monkeypatch):
+    with monkeypatch.context() as slurm:
+        for name, value in {"JOB_ID": 77, "TASK_MIN": 0, "TASK_MAX": 1, "TASK_COUNT": 2}.items():
+            slurm.setenv(f"SLURM_ARRAY_{name}", str(value))
+        runs = []
+        for task in (0, 1):
+            slurm.setenv("SLURM_ARRAY_TASK_ID", str(task))
+            lab.devices = [gpu(task)]
+            runs += linked(client, chipboard("run suite --suite sharded"))
+    (lab.folder / "suite/mended").touch()
+    runs += linked(client, chipboard(f"run suite --rerun {runs[0]['id']}"))
+    assert len({run["id"] for run in runs}) == 1
+    assert [(run["complete"], counts(run)) for run in runs] == [
+        (False, {"pass": 1}),
+        (True, {"pass": 2, "fail": 2}),
+        (True, {"pass": 2, "flaky": 2}),
+    ]
+
+
+def test_a_bundle_that_waited_goes_up_once_with_the_next_run(lab, client):
+    lab.write({"broken/lit.cfg.py": "raise SystemExit('no compiler')"})
+    chipboard("run broken --no-upload")
+    output = chipboard("run suite --suite gated --retries 1 --gate", status=1)
+    assert "From an earlier run" in output
+    [waited] = client.items("/runs", suite="broken")
+    assert "no compiler" in waited["error"]
+    assert not waited["complete"]
+    assert not list(lab.folder.glob("outbox/*.chipboard"))
 
 
 def test_doctor_says_what_can_run_and_what_to_install(lab):
