@@ -1,11 +1,11 @@
 // Buffer loads and stores on an AMD GPU. Each vector is doubled and stored one place further on, so the
 // output shows lane order, elements that must stay untouched, and what the bounds check does.
 //
-// RUN: mlir-opt %s -pass-pipeline='builtin.module(gpu-kernel-outlining, \
+// RUN: mlir-opt "%s" -pass-pipeline='builtin.module(gpu-kernel-outlining, \
 // RUN:     gpu.module(convert-gpu-to-rocdl{chipset=%chip index-bitwidth=32},reconcile-unrealized-casts), \
 // RUN:     rocdl-attach-target{chip=%chip},gpu-to-llvm,reconcile-unrealized-casts,gpu-module-to-binary)' \
 // RUN:   | mlir-runner --shared-libs=%mlir_rocm_runtime,%mlir_runner_utils --entry-point-result=void \
-// RUN:   | FileCheck %s
+// RUN:   | FileCheck "%s"
 
 !buffer = memref<16xf32>
 

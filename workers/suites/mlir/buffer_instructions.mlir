@@ -1,9 +1,9 @@
 // Buffer loads and stores are one instruction each, of the vector's own size. GFX11 renamed them.
 //
-// RUN: mlir-opt %s -pass-pipeline='builtin.module( \
+// RUN: mlir-opt "%s" -pass-pipeline='builtin.module( \
 // RUN:     gpu.module(convert-gpu-to-rocdl{chipset=%chip index-bitwidth=32},reconcile-unrealized-casts), \
 // RUN:     rocdl-attach-target{chip=%chip},gpu-module-to-binary{format=isa})' \
-// RUN:   | FileCheck %s --check-prefixes=CHECK,%if gfx1{{[1-9]..}} %{GFX11%} %else %{GFX9%} -DCHIP=%chip
+// RUN:   | FileCheck "%s" --check-prefixes=CHECK,%if gfx1{{[1-9]..}} %{GFX11%} %else %{GFX9%} -DCHIP=%chip
 
 // CHECK: amdgcn-amd-amdhsa--[[CHIP]]
 gpu.module @buffers {

@@ -1,9 +1,9 @@
 // Compute constructs and loops keep their clauses through printing and parsing, in both forms.
 //
-// RUN: mlir-opt %s | mlir-opt | FileCheck %s
-// RUN: mlir-opt %s -mlir-print-op-generic > %t.generic
-// RUN: FileCheck %s --check-prefix=GENERIC < %t.generic
-// RUN: mlir-opt %t.generic | FileCheck %s
+// RUN: mlir-opt "%s" | mlir-opt | FileCheck "%s"
+// RUN: mlir-opt "%s" -mlir-print-op-generic > %t.generic
+// RUN: FileCheck "%s" --check-prefix=GENERIC < %t.generic
+// RUN: mlir-opt %t.generic | FileCheck "%s"
 
 // CHECK-LABEL: func.func @launch_sizes
 // CHECK-SAME: (%[[GANGS:.+]]: i32, %[[WORKERS:.+]]: i64, %[[LANES:.+]]: index)

@@ -1,9 +1,9 @@
 // Data clauses keep their operands, bounds and attributes through printing and parsing, in both forms.
 //
-// RUN: mlir-opt %s | mlir-opt | FileCheck %s
-// RUN: mlir-opt %s -mlir-print-op-generic > %t.generic
-// RUN: FileCheck %s --check-prefix=GENERIC < %t.generic
-// RUN: mlir-opt %t.generic | FileCheck %s
+// RUN: mlir-opt "%s" | mlir-opt | FileCheck "%s"
+// RUN: mlir-opt "%s" -mlir-print-op-generic > %t.generic
+// RUN: FileCheck "%s" --check-prefix=GENERIC < %t.generic
+// RUN: mlir-opt %t.generic | FileCheck "%s"
 
 // CHECK-LABEL: func.func @copy_a_slice
 // CHECK-SAME: (%[[HOST:.+]]: memref<64xf32>, %[[LOW:.+]]: index, %[[HIGH:.+]]: index)

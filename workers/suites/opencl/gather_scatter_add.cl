@@ -1,5 +1,5 @@
 // REQUIRES: opencl
-// RUN: cd %S && %{run} %{python} -B -m Inputs.harness %s gather scatter add
+// RUN: cd "%S" && %{run} %{python} -B -m Inputs.harness "%s" gather scatter add
 
 // A vector gathered from shuffled places, a vector scattered to them, and the sum of two vectors.
 KERNEL {
