@@ -1,5 +1,6 @@
 """What a CI system or a scheduler says about the job that we run in."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -11,6 +12,8 @@ from typing import Any
 from workers.bundle import RunInfo
 
 Variables = Mapping[str, str]
+
+LONGEST_KEY = 255
 
 
 @dataclass(frozen=True)
@@ -170,7 +173,10 @@ def _first(variables: Variables, *names: str) -> str | None:
 
 
 def _key(system: str, *parts: str | None) -> str | None:
-    return "/".join(filter(None, (system, *parts))) if any(parts) else None
+    key = "/".join(filter(None, (system, *parts)))
+    if len(key) > LONGEST_KEY:
+        return f"{system}/{hashlib.sha256(ascii(key).encode()).hexdigest()}"
+    return key if any(parts) else None
 
 
 def _number(text: str | None) -> int | None:

@@ -47,7 +47,7 @@ def _pack(files: Sequence[ResultFile], packed: IO[bytes]) -> dict[str, str]:
         for file in files:
             name = quote(file.name, safe="/ +,=@", errors="replace")
             body.write(f"--{boundary}\r\n".encode())
-            body.write(f'Content-Disposition: form-data; name="files"; filename="{name}"\r\n\r\n'.encode())
+            body.write(f'Content-Disposition: form-data; name="file"; filename="{name}"\r\n\r\n'.encode())
             with file.open() as content:
                 shutil.copyfileobj(content, body, CHUNK)
             body.write(b"\r\n")

@@ -34,8 +34,8 @@ def compare(
 
     with Client() as client:
         comparison = client.get("/compare", base=base, head=head, limit=1)
-        for role, run_id in (("Base", base), ("Head", head)):
-            say(f"{role}: run {run_id}, {summary(client.get(f'/runs/{run_id}'))}")
+        say(f"Base: run {base}, {summary(comparison['base_run'])}")
+        say(f"Head: run {head}, {summary(comparison['head_run'])}")
         print_differences(comparison["differences"])
         counts = {
             kind: count for kind in ([change] if change else STYLES) if (count := comparison["counts"][kind])

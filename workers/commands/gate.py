@@ -96,16 +96,18 @@ def _print_verdict(verdict: "Json", run: "Json", link: str) -> None:
     for line in (*verdict["reasons"], *verdict["explanation"]):
         say(f"  {line}")
     print_differences(verdict["differences"])
-    _print_tests("Blocking", [f"{test['name']} ({test['change']})" for test in verdict["blocking"]], "red")
-    _print_tests("Excused", [f"{test['name']} ({test['reason']})" for test in verdict["excused"]], "yellow")
-    _print_tests("Unexpectedly passing", verdict["xpassed"], "yellow")
+    blocking = [f"{test['name']} ({test['change']})" for test in verdict["blocking"]]
+    excused = [f"{test['name']} ({test['reason']})" for test in verdict["excused"]]
+    _print_tests("Blocking", verdict["blocking_count"], blocking, "red")
+    _print_tests("Excused", verdict["excused_count"], excused, "yellow")
+    _print_tests("Unexpectedly passing", verdict["xpassed_count"], verdict["xpassed"], "yellow")
     say(link)
 
 
-def _print_tests(title: str, lines: list[str], style: str) -> None:
-    if lines:
-        say(f"{title}:", style)
+def _print_tests(title: str, count: int, lines: list[str], style: str) -> None:
+    if count:
+        say(f"{title} ({count:,}):", style)
     for line in lines[:LISTED_TESTS]:
         say(f"  - {line}")
-    if len(lines) > LISTED_TESTS:
-        say("  and more, on the run's page")
+    if count > LISTED_TESTS:
+        say(f"  and {count - LISTED_TESTS:,} more")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workers.bundle import RunInfo, default_outbox
+from workers.bundle import BundleError, RunInfo, default_outbox
 from workers.commands.gate import Gate, GateSwitch, asked_for
 from workers.commands.options import run_description, with_options
 from workers.commands.terminal import reports_errors, say, summary, upload_progress, warn
@@ -14,6 +14,8 @@ from workers.errors import WorkerError
 
 if TYPE_CHECKING:
     from workers.client import Client, Delivery, Json
+
+NOT_ALL_SENT = "not every bundle was sent"
 
 
 @reports_errors
@@ -65,7 +67,7 @@ def print_delivery(client: "Client", delivery: "Delivery") -> None:
 
 
 def _send_files(client: "Client", arguments: list[str], given: RunInfo, detect: bool) -> list["Json"]:
-    from workers.client import upload_bundle, upload_files
+    from workers.client import upload_files
     from workers.client.files import select
 
     selection = select(arguments)
@@ -80,10 +82,25 @@ def _send_files(client: "Client", arguments: list[str], given: RunInfo, detect: 
         with upload_progress() as progress:
             runs.append(upload_files(client, info, selection.result_files(), progress))
         print_run(client, runs[-1])
-    for bundle in selection.bundles:
-        with upload_progress() as progress:
-            runs.append(upload_bundle(client, bundle, given, progress))
-        print_run(client, runs[-1])
+    return runs + _send_bundles(client, selection.bundles, given)
+
+
+def _send_bundles(client: "Client", bundles: list[Path], given: RunInfo) -> list["Json"]:
+    """One bundle that is refused does not hold back the others."""
+    from workers.client import RefusedError, upload_bundle
+
+    runs = []
+    for bundle in bundles:
+        try:
+            with upload_progress() as progress:
+                runs.append(upload_bundle(client, bundle, given, progress))
+            print_run(client, runs[-1])
+        except BundleError as error:
+            warn(error)
+        except RefusedError as error:
+            warn(f"{bundle}: {error}")
+    if len(runs) < len(bundles):
+        raise WorkerError(NOT_ALL_SENT)
     return runs
 
 
@@ -115,4 +132,4 @@ def _send_outbox(client: "Client") -> None:
     if not deliveries:
         say(f"No bundle is waiting in {default_outbox()}")
     if any(delivery.error for delivery in deliveries):
-        raise WorkerError("not every bundle was sent")
+        raise WorkerError(NOT_ALL_SENT)

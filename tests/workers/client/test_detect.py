@@ -70,6 +70,11 @@ def test_keys_shards_and_attempts(tmp_path, environ, key, shard, attempt):
     assert (info.key, info.shard, info.attempt) == (key, shard, attempt)
 
 
+def test_long_job_names_still_give_distinct_keys_that_fit(tmp_path):
+    keys = {detect(tmp_path, GITLAB_SECOND | {"CI_JOB_NAME": "t" * 250 + end}).key for end in "ab"}
+    assert len(keys) == 2 and max(map(len, keys)) <= 255
+
+
 def test_matrix_jobs_that_the_user_numbers_as_shards_share_a_key(tmp_path):
     jobs = [GITLAB_SECOND | {"CI_JOB_NAME": f"test: [{number}]"} for number in (1, 2)]
     assert {detect(tmp_path, job, RunInfo(shard="1/2")).key for job in jobs} == {"gitlab/5/test"}
