@@ -4,13 +4,14 @@ from app.models.base import Base, now
 from app.models.parts import Blob, Block, Cause, Part
 from app.models.runs import Run, RunResults, Target
 from app.models.suites import NameBlock, Project, Suite
-from app.models.tokens import Token
+from app.models.tokens import BrowserSession, Token
 from app.models.triage import KnownIssue, Notice
 
 __all__ = [
     "Base",
     "Blob",
     "Block",
+    "BrowserSession",
     "Cause",
     "KnownIssue",
     "NameBlock",

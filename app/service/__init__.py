@@ -8,12 +8,14 @@ from fastapi import FastAPI, Request, Response
 from sqlalchemy import select
 
 from app import api, pages
+from app.pages import sign_in
 from app.service.webhook import sending_notices
 from app.settings import Settings
 from app.store.database import Database
 from app.store.intake import Intake
 from app.web.parameters import TidyQuery
 from app.web.problems import EXPECTED, problem, status_and_detail
+from app.web.sessions import redirect_to_sign_in
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
@@ -32,6 +34,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         app.add_exception_handler(kind, _answer_error)
     app.add_api_route("/healthz", healthz, tags=["service"])
     app.include_router(api.router)
+    app.include_router(sign_in.router)
     pages.add_to(app)
     return app
 
@@ -54,6 +57,9 @@ def healthz(request: Request) -> dict[str, str]:
 
 def _answer_error(request: Request, error: Exception) -> Response:
     status, detail = status_and_detail(error)
-    if api.PREFIX not in request.url.path and "text/html" in request.headers.get("accept", ""):
+    from_browser = "text/html" in request.headers.get("accept", "") or "hx-request" in request.headers
+    if from_browser and api.PREFIX not in request.url.path:
+        if status == 401 and "authorization" not in request.headers:
+            return redirect_to_sign_in(request)
         return pages.error_page(request, status, detail)
     return problem(status, detail, getattr(error, "headers", None))

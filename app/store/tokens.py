@@ -5,7 +5,7 @@ import secrets
 
 from sqlalchemy import select
 
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, NotFound, Unauthenticated
 from app.models import Token
 from app.scopes import Scope
 from app.store.database import Transaction
@@ -34,8 +34,10 @@ def create_token(
     return secret
 
 
-def find_token(db: Transaction, secret: str) -> Token | None:
-    return db.scalar(select(Token).where(Token.digest == digest_of(secret)))
+def known_token(db: Transaction, secret: str) -> Token:
+    if token := db.scalar(select(Token).where(Token.digest == digest_of(secret))):
+        return token
+    raise Unauthenticated("The token is not known here, or has been revoked.")
 
 
 def list_tokens(db: Transaction) -> list[Token]:

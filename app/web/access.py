@@ -1,5 +1,6 @@
 """Who is calling, and what they may do. Every route names the scope that it needs."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Annotated
@@ -13,7 +14,9 @@ from app.models import Token
 from app.scopes import Scope
 from app.settings import Settings
 from app.store.database import Database, Transaction
-from app.store.tokens import find_token
+from app.store.sessions import token_of_session
+from app.store.tokens import known_token
+from app.web.sessions import SAFE_METHODS, SESSION_COOKIE, csrf_token_of, refuse_forgery
 
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -23,6 +26,8 @@ class Caller:
     database: Database
     settings: Settings
     token: Token | None
+    # Of a browser that is signed in: every form sends it as `csrf`, and scripts as X-CSRF-Token.
+    csrf_token: str | None = None
 
     @property
     def name(self) -> str:
@@ -46,28 +51,38 @@ class Caller:
 
 @dataclass(frozen=True)
 class Needs:
-    scope: Scope
+    scope: Scope | None  # None lets anyone in, even in private mode
 
     async def __call__(self, request: Request, credentials: Credentials) -> Caller:
-        database: Database = request.app.state.database
-        token = await run_in_threadpool(_token, database, credentials.credentials) if credentials else None
-        caller = Caller(database, request.app.state.settings, token)
-        if caller.may(self.scope):
+        caller = request.state.caller = await _identify(request, credentials)
+        if self.scope is None or caller.may(self.scope):
             return caller
-        if token is None:
+        if caller.token is None:
             raise Unauthenticated("This needs a token, sent as `Authorization: Bearer TOKEN`.")
         raise Forbidden(
-            f"This needs a token of the {self.scope} scope, and {token.name!r} has {token.scope}."
+            f"This needs a token of the {self.scope} scope, and {caller.name!r} has {caller.token.scope}."
         )
 
 
-def _token(database: Database, secret: str) -> Token:
-    with database.read() as db:
-        if token := find_token(db, secret):
-            return token
-    raise Unauthenticated("The token is not known here, or has been revoked.")
+async def _identify(request: Request, credentials: HTTPAuthorizationCredentials | None) -> Caller:
+    database, settings = request.app.state.database, request.app.state.settings
+
+    def look_up(find: Callable[[Transaction, str], Token | None], secret: str) -> Token | None:
+        with database.read() as db:
+            return find(db, secret)
+
+    if credentials:
+        token = await run_in_threadpool(look_up, known_token, credentials.credentials)
+        return Caller(database, settings, token)
+    cookie = request.cookies.get(SESSION_COOKIE)
+    if cookie and (token := await run_in_threadpool(look_up, token_of_session, cookie)):
+        if request.method not in SAFE_METHODS:
+            await refuse_forgery(request, cookie)
+        return Caller(database, settings, token, csrf_token_of(cookie))
+    return Caller(database, settings, None)
 
 
+Visitor = Annotated[Caller, Depends(Needs(None))]
 Reader = Annotated[Caller, Depends(Needs(Scope.READ))]
 Uploader = Annotated[Caller, Depends(Needs(Scope.UPLOAD))]
 Triager = Annotated[Caller, Depends(Needs(Scope.TRIAGE))]

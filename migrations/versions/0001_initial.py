@@ -33,6 +33,18 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "browser_sessions",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("token_id", sa.Integer(), nullable=False),
+        sa.Column("is_link", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["token_id"], ["tokens.id"], name=op.f("browser_sessions_token_id_exists"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("browser_sessions_key")),
+    )
+    op.create_index(op.f("browser_sessions_by_token_id"), "browser_sessions", ["token_id"], unique=False)
+    op.create_table(
         "suites",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
