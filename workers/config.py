@@ -50,6 +50,11 @@ class Suite(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     command: str | None = None
     results: tuple[str, ...] = ()
 
+    @property
+    def takes_revisions(self) -> bool:
+        """Whether it can get a revision for itself, rather than test what is there."""
+        return bool(self.prepare and self.revision_pattern)
+
     def __post_init__(self) -> None:
         if (self.path is None) == (self.command is None):
             raise ValueError("give either `path` (a lit suite) or `command`")

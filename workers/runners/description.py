@@ -51,7 +51,7 @@ def _reproduce(session: Session, target: Target) -> str:
         words += ["--config", str(session.config.file)]
     if info.suite and info.suite != named.name:
         words += ["--suite", info.suite]
-    if named.suite.prepare and named.suite.revision_pattern and info.revision:
+    if named.suite.takes_revisions and info.revision:
         words += ["--revision", info.revision]
     if info.variant:
         words += ["--variant", info.variant]

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import Template
 from threading import Event
@@ -75,6 +75,9 @@ class Session:
     @property
     def timeout(self) -> int | None:
         return self.options.timeout or self.named.suite.timeout
+
+    def with_info(self, info: RunInfo) -> "Session":
+        return replace(self, options=replace(self.options, info=info))
 
     def variables(self, target: Target) -> dict[str, str]:
         """What is added to the environment of the suite's processes."""

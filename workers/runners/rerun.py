@@ -32,7 +32,7 @@ def next_attempt(run: Json, names: tuple[str, ...], named: NamedSuite, options: 
         raise WorkerError(f"Run {run['id']} was uploaded without a key, so it cannot take another attempt.")
     here = named.describe(options.info).revision
     # A pass on other code would make a real failure look flaky.
-    if not named.suite.prepare and here and here != run["revision"]:
+    if not named.suite.takes_revisions and here and here != run["revision"]:
         raise WorkerError(
             f"Run {run['id']} tested {run['revision'] or 'no named revision'}, but {named.argument} is at "
             f"{here}. Check that revision out, or vouch for it with --revision."

@@ -50,7 +50,7 @@ def run_suite(
     With `options.kind` "compile" the devices only say which chipsets to compile for. A request that makes
     no sense raises WorkerError; a suite that cannot start, or is cancelled, gives runs with an `error`.
     """
-    check_revision(named, options.info.revision)
+    _check_revision(named, options.info.revision)
     out = out or default_outbox()
     out.mkdir(parents=True, exist_ok=True)
     session = Session(named, config, options, Toolchains(config.toolchains), cancel or Event())
@@ -60,8 +60,8 @@ def run_suite(
     info = named.describe(options.info)
     if info.shard and not info.key:
         raise WorkerError("Shards form one run only if they have the same key: give each the same --key.")
-    options = dataclasses.replace(options, info=info.filled_from(RunInfo(key=secrets.token_hex(8))))
-    session = dataclasses.replace(session, named=named, options=options)
+    info = info.filled_from(RunInfo(key=secrets.token_hex(8)))
+    session = dataclasses.replace(session, named=named).with_info(info)
     try:
         if failure:
             raise SuiteError(failure)
@@ -80,12 +80,10 @@ def run_suite(
         return [outcome for made in pool.map(execute, on_devices) for outcome in made] + outcomes
 
 
-def check_revision(named: NamedSuite, revision: str | None) -> None:
-    """A revision may come from the service, so it reaches a command only in a form that the host allows."""
+def _check_revision(named: NamedSuite, revision: str | None) -> None:
+    """A revision may come from the service, so it reaches `prepare` only in a form that the host allows."""
     pattern = named.suite.revision_pattern
-    if revision and pattern is None and named.suite.prepare:
-        raise WorkerError(f"{named.name} takes no revision, as its `prepare` has no `revision_pattern`.")
-    if revision and pattern is not None and not re.fullmatch(pattern, revision):
+    if revision and pattern and not re.fullmatch(pattern, revision):
         raise WorkerError(f"{named.name} takes only revisions that match {pattern}, not {revision!r}.")
 
 
@@ -93,6 +91,8 @@ def _prepare(session: Session) -> str | None:
     """Why the suite's `prepare` command failed, if it did."""
     if not (command := session.named.suite.prepare):
         return None
+    if not session.named.suite.takes_revisions:
+        session = session.with_info(replace(session.options.info, revision=None))
     ended = command_suite.run_on_host(session, command)
     return ended.describe("`prepare`") if ended.code != 0 else None
 
@@ -104,8 +104,8 @@ def _with_toolchain(session: Session) -> Session:
     ended = command_suite.run_on_host(session, command)
     if ended.code != 0:
         raise SuiteError(ended.describe("`toolchain_command`"))
-    info = replace(options.info, toolchain=ended.last_output.partition("\n")[0].strip()[:200])
-    return dataclasses.replace(session, options=dataclasses.replace(options, info=info))
+    first_line = ended.last_output.partition("\n")[0]
+    return session.with_info(replace(options.info, toolchain=first_line.strip()[:200]))
 
 
 def _plan(session: Session, devices: Sequence[Device]) -> list[PlannedRun]:

@@ -1,14 +1,15 @@
+import os
 import re
 import shlex
-import signal
 import subprocess
-import sys
-from pathlib import Path
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
 
-import workers
+from app.settings import sqlite_url
+from app.store.schema import open_database
+from tests.services import LiveService
 from tests.workers.runners.harness import CPU, eventually, gpu, host, is_gone  # noqa: F401
 from workers.bundle import read_bundle
 from workers.client import Client
@@ -74,26 +75,24 @@ def test_a_mistake_gets_a_message(lab, line, message):
     assert message in chipboard(line, status=2)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-def test_ending_the_command_ends_its_tests(lab, monkeypatch, ending):
-    lab.write({"hang/a.test": "RUN: sh -c 'echo $$ > %S/pid; exec sleep 600'"})
-    monkeypatch.setenv("PYTHONPATH", str(Path(workers.__file__).parents[1]))
-    pid_file = lab.folder / "hang/pid"
-    with subprocess.Popen([sys.executable, "-m", "workers", "run", "hang", "--out", "kept"]) as process:
-        eventually(lambda: pid_file.exists() and pid_file.read_text())
-        process.send_signal(ending)
-    eventually(lambda: is_gone(pid_file))
-    if ending == signal.SIGTERM:
-        assert process.returncode == 130
-        [path] = lab.folder.glob("kept/*")
-        with read_bundle(path) as bundle:
-            assert bundle.info.error == "After 0 of 1 tests, lit was interrupted"
+def test_sigterm_ends_the_tests_and_keeps_the_run(lab):
+    lab.write({"hang/a.test": f"RUN: sh -c 'echo $$ > %S/pid; kill -TERM {os.getpid()}; exec sleep 600'"})
+    assert "After 0 of 1 tests, lit was interrupted" in chipboard("run hang --out kept", status=130)
+    eventually(lambda: is_gone(lab.folder / "hang/pid"))
+    assert len(list(lab.folder.glob("kept/*.chipboard"))) == 1
+
+
+@pytest.fixture(scope="module")
+def shared_service(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    with closing(open_database(sqlite_url(folder))) as database, LiveService(database, folder) as live:
+        yield live
 
 
 @pytest.fixture
-def client(live_service, lab, monkeypatch):
-    monkeypatch.setenv("CHIPBOARD_SERVER", live_service.url)
-    monkeypatch.setenv("CHIPBOARD_TOKEN", live_service.token)
+def client(shared_service, lab, monkeypatch):
+    monkeypatch.setenv("CHIPBOARD_SERVER", shared_service.url)
+    monkeypatch.setenv("CHIPBOARD_TOKEN", shared_service.token)
     with Client() as connected:
         yield connected
 

@@ -64,9 +64,9 @@ def test_prepare_runs_once_and_gets_only_a_revision_that_matches(host):
 
 
 def test_a_failing_prepare_is_a_run_with_an_error(host):
-    define(host, "touch a.xml", "prepare = 'echo build broke; false'")
-    [outcome] = host.run()
+    define(host, "touch a.xml", "prepare = 'echo build broke $CHIPBOARD_REVISION; false'")
+    # With no pattern to vouch for it, the revision only names the run.
+    [outcome] = host.run(info=RunInfo(revision="abc1234"))
     assert outcome.info.error == "`prepare` exited with status 1:\nbuild broke"
     assert not (host.folder / "a.xml").exists()
-    with pytest.raises(WorkerError, match="no `revision_pattern`"):
-        host.run(info=RunInfo(revision="abc1234"))
+    assert outcome.info.revision == "abc1234"

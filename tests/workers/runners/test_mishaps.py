@@ -1,9 +1,13 @@
 """Tests that hang or flake, a lit that dies, and a device that stops answering."""
 
+import subprocess
+import sys
+from pathlib import Path
 from threading import Event
 
 import pytest
 
+import workers
 from tests.workers.runners.harness import eventually, is_gone, logs, statuses
 from workers.devices import Health
 from workers.runners import lit_process, suite_run
@@ -57,6 +61,20 @@ def test_a_lit_that_its_timeout_cannot_free_is_stopped(host, monkeypatch):
     host.write({"suite/holds_the_pipe.test": "RUN: %{run} sh -c 'sleep 600 &'"})
     [outcome] = host.run(timeout=1)
     assert "no test had finished for 2 seconds" in outcome.info.error
+
+
+def test_tests_do_not_outlive_a_worker_that_is_killed(host):
+    pid_file = host.folder / "pid"
+    script = f"""
+from pathlib import Path
+from workers.runners.process import supervise
+command = ["/bin/sh", "-c", "echo $$ > {pid_file}; exec /bin/sleep 600"]
+log = Path("{pid_file}.log")
+supervise(command, directory=None, environment={{}}, log=log, reason_to_stop=lambda: None)"""
+    with subprocess.Popen([sys.executable, "-c", script], cwd=Path(workers.__file__).parents[1]) as worker:
+        eventually(lambda: pid_file.exists() and pid_file.read_text())
+        worker.kill()
+    eventually(lambda: is_gone(pid_file))
 
 
 def test_a_pass_on_retry_is_flaky_and_so_is_just_the_case_that_failed(host):
