@@ -97,7 +97,14 @@ def _looks_like_results(path: Path) -> bool:
         return False
     with _unpacked(path) as file:
         # Without its NULs, UTF-16 reads as ASCII.
-        return bool(re.search(marks, file.read(SNIFFED_BYTES).replace(b"\0", b"")))
+        start = file.read(SNIFFED_BYTES).replace(b"\0", b"")
+    return bool(re.search(marks, start)) and not _is_empty_junit(start)
+
+
+def _is_empty_junit(start: bytes) -> bool:
+    """What a test program writes when its filter or shard leaves it nothing to run."""
+    root = re.search(rb"<testsuites?\s[^>]{0,999}", start)
+    return bool(root and b'tests="0"' in root[0]) and not re.search(rb"<(testcase|error|failure)", start)
 
 
 @contextmanager

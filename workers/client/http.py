@@ -51,6 +51,8 @@ class Client:
             base_url=f"{self.server}/api/v1",
             headers={"Authorization": f"Bearer {self._token}"} if self._token else {},
             timeout=TIMEOUT,
+            # Loading certificates takes 50 ms, and plain HTTP never needs them: redirects are not followed.
+            verify=address.scheme == "https",
             # A proxy named in the environment cannot reach this machine's loopback.
             mounts={"all://127.0.0.1": None, "all://localhost": None},
         )

@@ -17,6 +17,7 @@ RESULTS = {
 }
 OTHERS = {
     "coverage.xml": b"<coverage/>",
+    "filtered.xml": b'<testsuites tests="0" name="AllTests"></testsuites>',
     "lint.json": b'{"results": [{"rule": "x"}], "tests": {}}',
     "times.csv": b"name,seconds\na,1\n",
     "build.log": b"ninja: no work to do",
