@@ -1,12 +1,24 @@
 """The HTML pages."""
 
+from http import HTTPStatus
+
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse
+
+from app.pages import assets
+from app.pages.rendering import render
+
+_ROUTERS = [
+    assets.router,
+]
 
 
 def add_to(app: FastAPI) -> None:
-    pass
+    for router in _ROUTERS:
+        app.include_router(router, include_in_schema=False)
 
 
 def error_page(request: Request, status: int, detail: str) -> Response:
-    return PlainTextResponse(detail, status)
+    heading = "That request cannot be answered" if status == 422 else HTTPStatus(status).phrase.capitalize()
+    if detail == HTTPStatus.NOT_FOUND.phrase:
+        detail = "There is no page at this address."
+    return render(request, None, "error.html", status=status, code=status, heading=heading, detail=detail)

@@ -1,4 +1,7 @@
-"""Numbers as people read them."""
+"""Numbers, times and names as people read them."""
+
+import re
+from datetime import UTC, datetime
 
 
 def percent(share: float | None) -> str:
@@ -9,3 +12,42 @@ def percent(share: float | None) -> str:
     if 0 < share < 1:
         tenths = min(max(tenths, 1), 999)
     return f"{tenths / 10:g}%"
+
+
+def points(change: float) -> str:
+    """A change of a rate in percentage points, never rounded to nothing."""
+    size = f"{abs(change) * 100:.1f}"
+    return ("<0.1" if size == "0.0" else size) + " pt"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 0.9995:
+        return "<1 ms" if seconds < 0.001 else f"{seconds * 1000:.0f} ms"
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def ago(time: datetime) -> str:
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    if not -60 < seconds < 14 * 86_400:
+        return f"{time:%Y-%m-%d}"
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f} {unit} ago"
+    return "just now"
+
+
+def clip(text: object, most: int = 200) -> str:
+    """Keeps both ends, since long names tend to differ at the end."""
+    whole = "" if text is None else str(text)
+    return whole if len(whole) <= most else f"{whole[: most - most // 3 - 1]}…{whole[-(most // 3) :]}"
+
+
+def short_revision(revision: str | None) -> str:
+    if revision is None:
+        return "no revision"
+    commit = re.fullmatch(r"([0-9a-f]{8})[0-9a-f]{12,}(-dirty)?", revision)
+    return commit[1] + (commit[2] or "") if commit else clip(revision, 28)

@@ -1,0 +1,40 @@
+"""Every address in a page is made here, so that the site also works under a path prefix."""
+
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from fastapi.responses import RedirectResponse
+
+from app.pages.assets import asset_path
+
+LONGEST_VALUE = 2000  # proxies refuse much longer addresses
+
+
+class Links:
+    def __init__(self, request: Request) -> None:
+        self._root: str = request.scope.get("root_path", "").rstrip("/")
+        self.path: str = request.scope["path"].removeprefix(self._root) or "/"
+        self.query = dict(request.query_params)
+
+    def url(self, path: str, /, **query: object) -> str:
+        """Leaves out what is None, false or empty, and joins a list with commas."""
+        if not query:
+            return self._root + path
+        given = {name: _text(value) for name, value in query.items() if value}
+        return self._root + path + (f"?{urlencode(given, safe=',/:')}" if given else "")
+
+    def here(self, **changes: object) -> str:
+        """This page from its first row, with some parameters changed."""
+        return self.url(quote(self.path), **self.query | {"cursor": None} | changes)
+
+    def asset(self, name: str) -> str:
+        return self._root + asset_path(name)
+
+    def redirect(self, path: str, /, **query: object) -> RedirectResponse:
+        return RedirectResponse(self.url(path, **query), 303)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return "true" if value is True else str(value)[:LONGEST_VALUE]

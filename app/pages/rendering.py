@@ -1,0 +1,68 @@
+"""Turns a template and plain data into a page."""
+
+from typing import Any
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from app.analysis.gate import plural
+from app.hardware.chipsets import is_cpu
+from app.hardware.dtypes import DTYPES
+from app.pages.budget import COLUMNS, ROWS, Budget
+from app.pages.links import Links
+from app.pages.sparkline import sparkline
+from app.scopes import Scope
+from app.status import FAILING, STATUSES, WORKS, count_of
+from app.web import wording
+from app.web.access import Caller
+
+_templates = Environment(
+    loader=PackageLoader("app"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters |= {
+    "ago": wording.ago,
+    "clip": wording.clip,
+    "duration": wording.duration,
+    "percent": wording.percent,
+    "points": wording.points,
+    "short": wording.short_revision,
+    "number": "{:,}".format,
+    "plural": plural,
+    "sparkline": sparkline,
+    "failing": lambda counts: count_of(counts, FAILING),
+    "works": lambda counts: count_of(counts, WORKS),
+}
+_templates.tests["cpu"] = lambda chipset: bool(chipset) and is_cpu(chipset)
+_templates.globals |= {
+    "COLUMNS": COLUMNS,
+    "DTYPES": DTYPES,
+    "FAILING": FAILING,
+    "ROWS": ROWS,
+    "STATUSES": STATUSES,
+    "Scope": Scope,
+}
+
+
+def render(
+    request: Request, caller: Caller | None, template: str, /, *, status: int = 200, **context: Any
+) -> HTMLResponse:
+    """Templates get `url`, `here` and `asset` for addresses, `fit` for lists, and `path` and `query`."""
+    links, budget = Links(request), Budget()
+    chunks = _templates.get_template(template).generate(
+        context,
+        # Inside a macro, Jinja keeps the name `caller` for itself.
+        visitor=caller,
+        url=links.url,
+        here=links.here,
+        asset=links.asset,
+        path=links.path,
+        query=links.query,
+        fit=budget.fit,
+    )
+    return HTMLResponse(budget.write(chunks), status)

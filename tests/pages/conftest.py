@@ -1,0 +1,10 @@
+import pytest
+
+from tests.browsers import chromium
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Open tabs in it with `tests.browsers.watched_page`."""
+    with chromium() as running:
+        yield running
