@@ -76,6 +76,16 @@ class Toolchains:
         features |= {name.replace("_", "-") for name in self.mlir_libraries}
         return frozenset(features | {"mlir-runner"} if self.mlir_runner else features)
 
+    def clang_knows(self, chipset: str) -> bool:
+        """Whether there is a clang, and it is not too old for the chipset."""
+        clang = self.programs.get("clang")
+        triple = {"gfx": "amdgcn-amd-amdhsa", "sm_": "nvptx64-nvidia-cuda"}.get(chipset[:3])
+        if not (clang and triple):
+            return bool(clang)
+        # A target ID such as gfx90a:xnack+ is for the driver; the front end takes the bare name.
+        target = ("-triple", triple, "-target-cpu", chipset.partition(":")[0])
+        return bool(ask(clang, "-cc1", *target, "-E", "-dM", "-x", "c", "-"))
+
     @cached_property
     def mlir_libraries(self) -> dict[str, Path]:
         """MLIR's runtime libraries, by names such as `mlir_rocm_runtime`."""

@@ -88,6 +88,7 @@ class RunLines:
             needs.append("sycl" if self.suffix == ".cpp" else "cuda-or-hip")
         if "%chip" in text:
             needs.append(f"chipset-{self.chipset_vendor}" if self.chipset_vendor else "chipset")
+            needs += ["clang-for-chipset"] if "clang" in needs and "sycl" not in needs else []
         needs += [library.replace("_", "-") for library in re.findall(r"%(mlir_\w+)", text)]
         if re.search(MLIR_RUNNER, text):
             needs.append("mlir-runner")

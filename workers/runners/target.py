@@ -44,6 +44,8 @@ class Target:
             features.discard("sycl")
         if self.chipset:
             features |= {"chipset", self.chipset}
+        if self.chipset and toolchains.clang_knows(self.chipset):
+            features.add("clang-for-chipset")
         if self.gpu_vendor:
             features.add(f"chipset-{self.gpu_vendor}")
         if self.gpu_compiler in features:

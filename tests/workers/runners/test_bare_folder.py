@@ -175,6 +175,7 @@ def test_real_clang_and_mlir(llvm: Path, host):
                 // RUN: %clang_cc1 -triple amdgcn-amd-amdhsa -emit-llvm %s -o - | FileCheck %s
                 #include <stddef.h>
                 size_t width(void) { return sizeof(size_t); } // CHECK: ret i64 8""",
+            "suite/chip.c": "// RUN: %clang_cc1 -triple amdgcn-amd-amdhsa -target-cpu %chip %s",
             "suite/unknown.mlir": '// RUN: mlir-opt %s\n"acc.no_such_op"() : () -> ()',
             "suite/execute.mlir": """
                 // RUN: mlir-cpu-runner %s --entry-point-result=i32 | FileCheck %s
@@ -184,7 +185,8 @@ def test_real_clang_and_mlir(llvm: Path, host):
                 }""",
         }
     )
-    executed, compiled = host.run(devices=[CPU])
+    executed, compiled, known, future = host.run(devices=[CPU], chipsets=("gfx90a", "gfx9999"))
+    assert (statuses(known), logs(future)) == ({"chip.c": "pass"}, {"chip.c": MISSING + "clang-for-chipset"})
     assert statuses(executed) == {"execute.mlir": "pass"}
     assert statuses(compiled) == {"codegen.c": "pass", "unknown.mlir": "fail"}
     assert "acc.no_such_op" in next(v.message for v in compiled.verdicts if v.status == "fail")
