@@ -1,9 +1,12 @@
 """The service's settings, read from CHIPBOARD_* variables."""
 
+import re
 from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveInt, SecretStr
+from pydantic import AfterValidator, Field, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 GIB = 2**30
@@ -13,11 +16,19 @@ def sqlite_url(folder: Path | None = None) -> str:
     return f"sqlite:///{(folder or user_data_path('chipboard')).absolute() / 'chipboard.db'}"
 
 
+def _site_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w.~-]+)*/?", url, re.ASCII):
+        raise ValueError("must be an address such as https://ci.example.com or https://ci.example.com/gpu")
+    return url.rstrip("/")
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="CHIPBOARD_", env_ignore_empty=True)
 
     db: str = Field(default_factory=sqlite_url, repr=False)
-    public_url: str | None = None
+    public_url: Annotated[str, AfterValidator(_site_address)] | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["json", "text"] | None = None
     private: bool = False
     max_upload_bytes: PositiveInt = 2 * GIB
     max_unpacked_bytes: PositiveInt = 2 * GIB
@@ -25,3 +36,7 @@ class Settings(BaseSettings):
     gate_lost_share: float = Field(default=0.05, ge=0, le=1)
     webhook_url: SecretStr | None = None
     webhook_secret: SecretStr | None = None
+
+    @property
+    def path_prefix(self) -> str:
+        return urlsplit(self.public_url or "").path

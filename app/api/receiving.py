@@ -1,15 +1,16 @@
 """Gets a request's result files onto disk, unpacked, without holding any of them in memory."""
 
+import asyncio
 import gzip
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import xxhash
 import zstandard
-from fastapi import Request
+from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from python_multipart import FormParser
 from python_multipart.exceptions import FormParserError
@@ -22,6 +23,7 @@ from app.store.ingest import ResultFile
 CHUNK = 2**20
 ZSTD_BITE = 512  # each byte of it can unpack to 32 KiB
 MAX_FILES = 10_000
+SILENT_SECONDS = 300
 
 
 async def receive_files(request: Request, folder: Path, settings: Settings) -> list[ResultFile]:
@@ -48,13 +50,23 @@ async def _receive(request: Request, path: Path, limit: int) -> ResultFile:
     if int(request.headers.get("content-length", 0)) > limit:
         raise _too_large("is", limit)
     digest = xxhash.xxh3_128()
+    stream = request.stream()
     with path.open("wb") as file:
-        async for chunk in request.stream():
+        while chunk := await _next_chunk(stream):
             if file.tell() + len(chunk) > limit:
                 raise _too_large("is", limit)
             digest.update(chunk)
             file.write(chunk)
     return ResultFile(None, path, digest.digest())
+
+
+async def _next_chunk(stream: AsyncIterator[bytes]) -> bytes:
+    """A sender whose machine has gone would otherwise keep its files on our disk for good."""
+    try:
+        async with asyncio.timeout(SILENT_SECONDS):
+            return await anext(stream, b"")
+    except TimeoutError:
+        raise HTTPException(408, f"No more of the upload came for {SILENT_SECONDS} seconds.") from None
 
 
 def _chunks(file: BinaryIO | gzip.GzipFile, size: int = CHUNK) -> Iterator[bytes]:

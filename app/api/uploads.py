@@ -43,8 +43,7 @@ async def upload_results(
             raise Forbidden(f"This token is limited to project {caller.project!r}.")
         upload = upload.model_copy(update={"project": caller.project})
     intake: Intake = request.app.state.intake
-    folder = intake.new_folder()
-    try:
+    with intake.new_folder() as folder:
         delivery = Delivery(
             upload,
             await receive_files(request, folder, caller.settings),
@@ -54,9 +53,6 @@ async def upload_results(
         )
         stored = await intake.store(delivery)
         run = await run_in_threadpool(_summary, caller, stored.run_id)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
     later.add_task(shutil.rmtree, folder, ignore_errors=True)  # freeing a large file takes a while
     response.status_code = 201 if stored.is_new else 200
     return run

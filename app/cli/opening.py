@@ -35,4 +35,5 @@ def opened(**overrides: Any) -> Iterator[tuple["Settings", "Database"]]:
     except DBAPIError as error:
         raise WorkerError(f"The database cannot be used: {' '.join(str(error.orig).split())}") from None
     except Refusal as refusal:
-        raise WorkerError(str(refusal)) from None
+        cause = f" ({' '.join(str(refusal.__cause__).split())})" if refusal.__cause__ else ""
+        raise WorkerError(f"{refusal}{cause}") from None

@@ -5,14 +5,28 @@ import gc
 import uvicorn
 
 from app.service import create_app
+from app.service.logs import configure_logs
 from app.settings import Settings
 from app.store.database import Database
 
 DRAIN_SECONDS = 30
+IDLE_SECONDS = 75  # longer than proxies keep a connection, so that they never reuse one as it closes
 
 
 def make_server(settings: Settings, database: Database, host: str, port: int) -> uvicorn.Server:
+    """`log_level="warning"` in the settings keeps a terminal quiet."""
+    configure_logs(settings)
     app = create_app(settings, database)
     app.state.intake.warm_up()
     gc.freeze()  # a full collection would otherwise walk every imported module in the middle of a page
-    return uvicorn.Server(uvicorn.Config(app, host, port, timeout_graceful_shutdown=DRAIN_SECONDS))
+    config = uvicorn.Config(
+        app,
+        host,
+        port,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=IDLE_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    return uvicorn.Server(config)

@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import BadInput
 from app.models import Base, Suite
+from app.store.outages import refusing_in_outages
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, engine: Engine, only_project: str | None) -> Iterator[Transaction]:
-        with Transaction(engine, expire_on_commit=False) as db:
+        with refusing_in_outages(), Transaction(engine, expire_on_commit=False) as db:
             db.database, db.only_project = self, only_project
             yield db
 
@@ -100,6 +101,7 @@ def _engine(url: URL, **options: Any) -> Engine:
         url,
         pool_size=10,
         max_overflow=30,
+        hide_parameters=True,  # from errors, which are logged
         json_serializer=lambda value: msgspec.json.encode(value).decode(),
         json_deserializer=msgspec.json.decode,
         **options,
@@ -107,7 +109,14 @@ def _engine(url: URL, **options: Any) -> Engine:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    return _engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+    # Without these, a server that vanishes with no goodbye holds its requests for a quarter of an hour.
+    patience = {
+        "connect_timeout": 10,
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 30_000,
+    }
+    return _engine(url, pool_pre_ping=True, connect_args=patience)
 
 
 def _sqlite_engine(url: URL) -> Engine:

@@ -7,14 +7,17 @@ import shutil
 import signal
 import tempfile
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from app.errors import Unavailable
 from app.store.database import Database
 from app.store.ingest import Delivery, Stored, ingest
+from app.store.outages import refusing_in_outages
 
 # Below this, the work holds Python's lock for a few milliseconds, and need not wait behind a large file.
 SMALL_BYTES = 256 * 1024
@@ -36,10 +39,17 @@ class Intake:
         """Starts a process now, so that the first large upload does not wait for its imports."""
         self._pool.submit(int)
 
-    def new_folder(self) -> Path:
-        """For one upload's files."""
-        self._spool.mkdir(0o700, exist_ok=True)  # a system's cleaning may have taken it
-        return Path(tempfile.mkdtemp(dir=self._spool))
+    @contextmanager
+    def new_folder(self) -> Iterator[Path]:
+        """For one upload's files. It is removed if the upload fails, and else left to the caller."""
+        with refusing_in_outages():
+            self._spool.mkdir(0o700, exist_ok=True)  # a system's cleaning may have taken it
+            folder = Path(tempfile.mkdtemp(dir=self._spool))
+            try:
+                yield folder
+            except BaseException:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
 
     async def store(self, delivery: Delivery) -> Stored:
         if sum(file.path.stat().st_size for file in delivery.files) < SMALL_BYTES:

@@ -23,7 +23,7 @@ _STATUSES = {
     errors.BadInput: 422,
     errors.Unavailable: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Problem:
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     body = Problem(HTTPStatus(status).phrase, status, detail.encode(errors="replace").decode())
-    return JSONResponse(vars(body), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+    return JSONResponse(vars(body), status, headers, MEDIA_TYPE)
 
 
 def status_and_detail(error: Exception) -> tuple[int, str]:

@@ -2,6 +2,7 @@
 
 import hmac
 import re
+import secrets
 from contextlib import suppress
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -12,11 +13,12 @@ from app.errors import Forbidden
 from app.store.database import Database
 from app.store.sessions import SESSION_LIFE, start_session
 from app.store.tokens import known_token
+from app.web.middleware import MAX_BODY_BYTES
 
 SESSION_COOKIE = "chipboard_session"
 SIGN_IN = "/sign-in"
 SAFE_METHODS = ("GET", "HEAD")
-MAX_FORM_BYTES = 2**20
+SALT_DIGITS = 16
 
 
 def root_of(request: Request) -> str:
@@ -38,14 +40,22 @@ def set_cookie(request: Request, response: Response, name: str, value: str) -> N
     )
 
 
-def csrf_token_of(cookie: str) -> str:
-    """Another site can make a browser send the cookie, but cannot read it or the pages that hold this."""
-    return hmac.new(cookie.encode(), b"csrf", "sha256").hexdigest()
+def csrf_token_of(cookie: str, salt: str = "") -> str:
+    """Another site can make a browser send the cookie, but cannot read it or the pages that hold this.
+
+    It differs on each page, since the size of a compressed page gives away a secret that stays the same.
+    """
+    salt = salt or secrets.token_hex(SALT_DIGITS // 2)
+    return salt + hmac.new(cookie.encode(), salt.encode(), "sha256").hexdigest()
 
 
 async def refuse_forgery(request: Request, cookie: str | None) -> None:
     sent = request.headers.get("x-csrf-token") or await _csrf_field(request)
-    if not cookie or not hmac.compare_digest(sent.encode(errors="replace"), csrf_token_of(cookie).encode()):
+    if (
+        not cookie
+        or not sent.isascii()
+        or not hmac.compare_digest(sent, csrf_token_of(cookie, sent[:SALT_DIGITS]))
+    ):
         raise Forbidden(
             "The request lacks this browser's CSRF token (the field `csrf` or the header X-CSRF-Token). "
             "Reload the page and try again."
@@ -53,7 +63,7 @@ async def refuse_forgery(request: Request, cookie: str | None) -> None:
 
 
 async def _csrf_field(request: Request) -> str:
-    if int(request.headers.get("content-length", MAX_FORM_BYTES)) >= MAX_FORM_BYTES:
+    if int(request.headers.get("content-length", MAX_BODY_BYTES)) >= MAX_BODY_BYTES:
         return ""
     with suppress(RuntimeError):  # raised where the route's own form has been read already
         await request.body()  # kept, so that the route can read it too
