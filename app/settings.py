@@ -1,6 +1,7 @@
 """The service's settings, read from CHIPBOARD_* variables."""
 
 import re
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -34,9 +35,15 @@ class Settings(BaseSettings):
     max_unpacked_bytes: PositiveInt = 2 * GIB
     max_results: PositiveInt = 5_000_000
     gate_lost_share: float = Field(default=0.05, ge=0, le=1)
+    lease_seconds: float = Field(default=60, ge=1, le=3600)
+    job_tries: PositiveInt = 3
     webhook_url: SecretStr | None = None
     webhook_secret: SecretStr | None = None
 
     @property
     def path_prefix(self) -> str:
         return urlsplit(self.public_url or "").path
+
+    @property
+    def lease(self) -> timedelta:
+        return timedelta(seconds=self.lease_seconds)

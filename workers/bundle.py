@@ -46,6 +46,7 @@ class RunInfo(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     partial: bool = False
     error: str | None = None
     url: str | None = None
+    lease: str | None = None
     labels: dict[str, str] = {}
 
     def filled_from(self, other: "RunInfo") -> Self:

@@ -48,7 +48,7 @@ async def upload_results(
             upload,
             await receive_files(request, folder, caller.settings),
             caller.settings.max_results,
-            barred_from_main=bool(caller.token and caller.token.barred_from_main),
+            barred_from_main=caller.barred_from_main,
             notify=caller.settings.webhook_url is not None,
         )
         stored = await intake.store(delivery)

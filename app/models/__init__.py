@@ -1,6 +1,7 @@
 """SQLAlchemy tables, and nothing else."""
 
 from app.models.base import Base, now
+from app.models.fleet import Device, DeviceEvent, Job, JobState
 from app.models.parts import Blob, Block, Cause, Part
 from app.models.runs import Run, RunResults, Target
 from app.models.suites import NameBlock, Project, Suite
@@ -13,6 +14,10 @@ __all__ = [
     "Block",
     "BrowserSession",
     "Cause",
+    "Device",
+    "DeviceEvent",
+    "Job",
+    "JobState",
     "KnownIssue",
     "NameBlock",
     "Notice",

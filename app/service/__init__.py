@@ -12,6 +12,7 @@ from app import api, pages
 from app.pages import sign_in
 from app.service import monitoring, openapi
 from app.service.failures import answer_failures
+from app.service.lease_watch import watching_leases
 from app.service.webhook import sending_notices
 from app.settings import Settings
 from app.store.database import Database
@@ -52,7 +53,8 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     try:
-        with sending_notices(app.state.database, app.state.settings):
+        database, settings = app.state.database, app.state.settings
+        with sending_notices(database, settings), watching_leases(database, settings):
             yield
     finally:
         app.state.intake.close()

@@ -16,6 +16,7 @@ from app.store.breakdown import Breakdown, add_to
 from app.store.catalog import Catalog, catalog_of, number_tests
 from app.store.database import Database, Transaction
 from app.store.derive import add_results, describe, set_results
+from app.store.job_results import count_for_job
 from app.store.part_builder import BuiltPart, build_part, diagnose_failures
 from app.store.suites import could_be_main, create_suite, find_suites, is_main, lock_suite, note_branch
 from app.store.tries import one_row_per_test
@@ -69,6 +70,8 @@ def ingest(database: Database, delivery: Delivery) -> Stored:
                 report, diagnoses, number_tests(catalog_of(db, suite), suite.type_rules, report.names)
             )
         run = _write(db, suite, delivery, _part_row(upload, report, digest, part), part)
+        if upload.lease:  # last, so that the job's heartbeats do not wait for a large upload
+            count_for_job(db, upload, run.id)
         return Stored(run.id, True, len(report.names))
 
 

@@ -81,6 +81,7 @@ class Upload(BaseModel):
     base_revision: Name | None = Field(None, description="A pull request's merge base, for the gate.")
     error: LongText | None = Field(None, description="Why the suite could not run, or could not finish.")
     url: WebLink | None = Field(None, description="The CI job.")
+    lease: Name | None = Field(None, description="Set by a worker, for the results of a job.")
     label: list[Annotated[LongText, AfterValidator(_label)]] = Field([], max_length=100)
 
     @property

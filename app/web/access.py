@@ -37,6 +37,10 @@ class Caller:
     def project(self) -> str | None:
         return self.token.project if self.token else None
 
+    @property
+    def barred_from_main(self) -> bool:
+        return bool(self.token and self.token.barred_from_main)
+
     def may(self, scope: Scope) -> bool:
         if self.token is None:
             return scope is Scope.READ and not self.settings.private

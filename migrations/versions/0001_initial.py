@@ -9,6 +9,28 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "devices",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("vendor", sa.Text(), nullable=False),
+        sa.Column("chipset", sa.Text(), nullable=False),
+        sa.Column("driver", sa.Text(), nullable=False),
+        sa.Column("suites", sa.JSON(), nullable=False),
+        sa.Column("fault", sa.Text(), nullable=True),
+        sa.Column("temperature", sa.Double(), nullable=True),
+        sa.Column("ecc_errors", sa.Integer(), nullable=True),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("worker_version", sa.Text(), nullable=False),
+        sa.Column("draining", sa.Boolean(), nullable=False),
+        sa.Column("last_seen", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("devices_key")),
+        sa.UniqueConstraint("name", "project", name=op.f("devices_unique_name_project")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "projects",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -44,6 +66,70 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("browser_sessions_key")),
     )
     op.create_index(op.f("browser_sessions_by_token_id"), "browser_sessions", ["token_id"], unique=False)
+    op.create_table(
+        "device_events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("device_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["device_id"], ["devices.id"], name=op.f("device_events_device_id_exists"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("device_events_key")),
+    )
+    op.create_index(op.f("device_events_by_device_id"), "device_events", ["device_id"], unique=False)
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("suite", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("chipset", sa.Text(), nullable=True),
+        sa.Column("vendor", sa.Text(), nullable=True),
+        sa.Column("device", sa.Text(), nullable=True),
+        sa.Column("revision", sa.Text(), nullable=True),
+        sa.Column("branch", sa.Text(), nullable=True),
+        sa.Column("variant", sa.Text(), nullable=True),
+        sa.Column("filter", sa.Text(), nullable=True),
+        sa.Column("tests", sa.JSON(), nullable=False),
+        sa.Column("test_count", sa.Integer(), nullable=False),
+        sa.Column("repeat", sa.Integer(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("lease", sa.Text(), nullable=True),
+        sa.Column("lease_ends_at", sa.DateTime(), nullable=True),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("device_id", sa.Integer(), nullable=True),
+        sa.Column("steps_done", sa.Integer(), nullable=False),
+        sa.Column("steps", sa.Integer(), nullable=False),
+        sa.Column("run_ids", sa.JSON(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.CheckConstraint(
+            "state IN ('queued', 'running', 'done', 'failed', 'cancelled')", name=op.f("jobs_known_state")
+        ),
+        sa.ForeignKeyConstraint(
+            ["device_id"], ["devices.id"], name=op.f("jobs_device_id_exists"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("jobs_key")),
+        sa.UniqueConstraint("lease", name=op.f("jobs_unique_lease")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("jobs_by_device_id"), "jobs", ["device_id"], unique=False)
+    op.create_index(op.f("jobs_by_state_suite"), "jobs", ["state", "suite"], unique=False)
+    op.create_index(
+        "jobs_one_per_device",
+        "jobs",
+        ["device_id"],
+        unique=True,
+        sqlite_where=sa.text("state = 'running'"),
+        postgresql_where=sa.text("state = 'running'"),
+    )
     op.create_table(
         "suites",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -1,0 +1,1 @@
+"""Workers' devices, jobs and leases."""

@@ -1,0 +1,117 @@
+"""Hands jobs out, keeps them by heartbeat, and takes them back.
+
+Every change to a job is made under its row's lock. No transaction waits for a job that is not its own.
+"""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import select
+
+from app.fleet.devices import fits, register
+from app.fleet.messages import Assignment, Heartbeat, JobReport, Orders
+from app.models import Device, Job, JobState, now
+from app.settings import Settings
+from app.store.database import Database, Transaction
+
+BEATS_PER_LEASE = 30
+
+
+def heartbeat(db: Transaction, beat: Heartbeat, settings: Settings) -> Orders:
+    served = register(db, beat, settings.lease)
+    devices = {device.id: device for device in served.values()}
+    reports = {report.lease: report for report in beat.jobs}
+    concerned = Job.lease.in_(reports) | (Job.state == JobState.RUNNING)
+    query = select(Job).where(Job.device_id.in_(devices), concerned).order_by(Job.id)
+    jobs = db.scalars(query.with_for_update()).all()
+
+    start = []
+    for job in (job for job in jobs if job.worker == beat.worker):
+        if report := reports.get(job.lease or ""):
+            is_free = not any(j.state == JobState.RUNNING and j.device_id == job.device_id for j in jobs)
+            _take_report(job, report, is_free, settings.lease)
+        elif beat.state == "working":  # the answer that brought it was lost
+            start.append(job)
+        else:
+            _give_back(job)
+    db.flush()
+
+    running = [job for job in jobs if job.state == JobState.RUNNING]
+    busy = {job.device_id for job in running}
+    takes = {
+        device: report.takes
+        for report in beat.devices
+        if (device := served.get(report.name)) and not device.fault and device.id not in busy
+    }
+    # One at a time, since what a worker takes next may depend on it. It then asks again at once.
+    if beat.state == "working" and not start and (leased := _lease_next(db, takes, settings.lease)):
+        start.append(leased)
+    return Orders(
+        start=[_assignment(job, devices[job.device_id or 0]) for job in start],
+        drop=sorted(reports.keys() - {job.lease for job in running}),
+        contested=[report.name for report in beat.devices if report.name not in served],
+        next_seconds=settings.lease_seconds / BEATS_PER_LEASE,
+    )
+
+
+def _take_report(job: Job, report: JobReport, device_is_free: bool, lease: timedelta) -> None:
+    if job.state == JobState.CANCELLED:
+        return
+    job.steps_done, job.steps = report.steps_done, report.steps
+    if report.state == "running":
+        # The worker was only cut off, and nobody has taken its place.
+        if job.state == JobState.QUEUED and device_is_free:
+            job.state, job.error = JobState.RUNNING, None
+        job.lease_ends_at = now() + lease
+    elif report.state != "returned":
+        job.end(JobState(report.state), report.error)
+    elif job.state == JobState.RUNNING:
+        _give_back(job)
+
+
+def _give_back(job: Job) -> None:
+    """Through no fault of the job's, so the try does not count."""
+    if job.run_ids:
+        job.end(JobState.DONE)
+    else:
+        job.state, job.lease, job.tries = JobState.QUEUED, None, job.tries - 1
+
+
+def _lease_next(db: Transaction, takes: dict[Device, list[str]], lease: timedelta) -> Job | None:
+    """The oldest job that fits a free device."""
+    suites = {suite for names in takes.values() for suite in names}
+    queued = select(Job).where(Job.state == JobState.QUEUED)
+    elsewhere = Job.device.is_not(None) & Job.device.not_in([device.name for device in takes])
+    for job in db.scalars(queued.where(Job.suite.in_(suites), ~elsewhere).order_by(Job.id)).all():
+        device = next((d for d, names in takes.items() if job.suite in names and fits(job, d)), None)
+        still_queued = queued.where(Job.id == job.id).with_for_update(skip_locked=True)
+        if device and db.scalar(still_queued.execution_options(populate_existing=True)):
+            job.state, job.tries, job.error = JobState.RUNNING, job.tries + 1, None
+            job.worker, job.device_id, job.steps_done, job.steps = device.worker, device.id, 0, 0
+            job.lease, job.started_at, job.lease_ends_at = secrets.token_hex(16), now(), now() + lease
+            return job
+    return None
+
+
+def _assignment(job: Job, device: Device) -> Assignment:
+    fields = {name: getattr(job, name) for name in Assignment.__dataclass_fields__}
+    return Assignment(**fields | {"device": device.name})
+
+
+def take_back_expired(database: Database, most_tries: int) -> list[int]:
+    """Requeues the jobs of silent workers, and returns their ids. A lease stays until it is replaced."""
+    expired = select(Job).where(Job.state == JobState.RUNNING, Job.lease_ends_at < now())
+    with database.read() as db:
+        if db.scalar(expired.limit(1)) is None:
+            return []
+    with database.write() as db:
+        jobs = db.scalars(expired.with_for_update(skip_locked=True)).all()
+        for job in jobs:
+            lost = f"Its worker was lost on try {job.tries} of {most_tries}."
+            if job.run_ids:  # another try would count those results twice
+                job.end(JobState.DONE, "Its worker was lost after sending results.")
+            elif job.tries >= most_tries:
+                job.end(JobState.FAILED, lost)
+            else:
+                job.state, job.error = JobState.QUEUED, lost
+        return [job.id for job in jobs]

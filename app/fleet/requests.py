@@ -1,0 +1,70 @@
+"""What may be asked of the fleet. None of it is ever a command."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+from app.errors import BadInput, NotFound
+from app.hardware.chipsets import canonical_chipset
+from app.models import Run
+from app.store.catalog import catalog_of
+from app.store.database import Transaction
+from app.store.reading import results_of
+from app.store.upload import Name, RunKind
+
+MAX_TESTS = 10_000
+MAX_REPEAT = 1000
+
+
+def _one_line(text: str) -> str:
+    if any(character in text for character in "\0\r\n"):
+        raise ValueError("must be one line of text")
+    return text
+
+
+Line = Annotated[str, StringConstraints(min_length=1, max_length=1000), AfterValidator(_one_line)]
+
+
+class JobRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    suite: Name | None = Field(None, description="One that a worker offers. Required without `run`.")
+    project: Name | None = None
+    run: int | None = Field(
+        None, ge=1, lt=2**31, description="This run again: it supplies what is left open."
+    )
+    failures: bool = Field(False, description="Only the tests that fail in `run`.")
+    kind: RunKind | None = None
+    every: Literal["chipset", "device"] | None = Field(None, description="A job for each that fits.")
+    chipset: Annotated[Name, AfterValidator(canonical_chipset)] | None = None
+    vendor: Annotated[Name, AfterValidator(str.lower)] | None = None
+    device: Name | None = Field(None, description="A device's whole name.")
+    revision: Name | None = Field(None, description="For a suite with `prepare` and a `revision_pattern`.")
+    branch: Name | None = None
+    variant: Name | None = None
+    filter: Line | None = Field(None, description="An RE2 expression, searched for in test names.")
+    tests: list[Line] = Field([], max_length=MAX_TESTS, description="Exact names.")
+    repeat: int = Field(1, ge=1, le=MAX_REPEAT)
+
+    @property
+    def has_selector(self) -> bool:
+        return bool(self.chipset or self.vendor or self.device)
+
+
+def earlier_run(db: Transaction, run_id: int) -> Run:
+    run = db.get(Run, run_id)
+    if run is None or db.only_project not in (None, run.target.suite.project.name):
+        raise NotFound(f"There is no run {run_id}.")
+    return run
+
+
+def failing_names(db: Transaction, run: Run) -> list[str]:
+    failing = results_of(db, run.id).failing
+    if not failing:
+        raise BadInput(f"Run {run.id} has no failures.")
+    if len(failing) > MAX_TESTS:
+        raise BadInput(
+            f"Run {run.id} has more than {MAX_TESTS:,} failures. Run all of it again, or filter it."
+        )
+    names = catalog_of(db, run.target.suite).index.names
+    return sorted(names[number] for number in failing)
