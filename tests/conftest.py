@@ -1,17 +1,15 @@
 import os
-from contextlib import ExitStack, contextmanager
-from uuid import uuid4
+from contextlib import ExitStack
 
 import pytest
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, settings
-from sqlalchemy import create_engine, make_url
 
 from app.service import create_app
 from app.settings import Settings, sqlite_url
 from app.store.schema import open_database
 from tests.needs import need
-from tests.services import LiveService, Service
+from tests.services import LiveService, Service, scratch_postgresql
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -29,22 +27,11 @@ def _away_from_the_users_data(tmp_path_factory):
         yield
 
 
-@contextmanager
-def _postgresql_database():
-    server = os.environ.get("TEST_POSTGRESQL")
-    need(server, "set TEST_POSTGRESQL to the URL of a PostgreSQL server on which tests may create databases")
-    url, name = make_url(server).set(drivername="postgresql+psycopg"), f"chipboard_test_{uuid4().hex}"
-    engine = create_engine(url, isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield url.set(database=name).render_as_string(hide_password=False)
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-    engine.dispose()
-
-
 @pytest.fixture
 def postgresql_url():
-    with _postgresql_database() as url:
+    server = os.environ.get("TEST_POSTGRESQL")
+    need(server, "set TEST_POSTGRESQL to the URL of a PostgreSQL server on which tests may create databases")
+    with scratch_postgresql(server) as url:
         yield url
 
 

@@ -6,10 +6,12 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 import httpx
+from sqlalchemy import NullPool, create_engine, make_url
 
 from app.scopes import Scope
 from app.store.tokens import create_token
@@ -37,6 +39,18 @@ def free_port():
 
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
+
+
+@contextmanager
+def scratch_postgresql(server):
+    """The URL of a new database, which is dropped afterwards."""
+    url, name = make_url(server).set(drivername="postgresql+psycopg"), f"chipboard_test_{uuid4().hex}"
+    with create_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool).connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        try:
+            yield url.set(database=name).render_as_string(hide_password=False)
+        finally:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 class Service:

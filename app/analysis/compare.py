@@ -5,11 +5,12 @@ from enum import StrEnum
 
 from pyroaring import BitMap
 
+from app.analysis.across_suites import JoinedTests
 from app.analysis.issue_matching import IssueLink
 from app.analysis.paging import CountedPage, Window
 from app.analysis.run_view import RunView
-from app.analysis.runs import Difference, RunSummary, differences, get_run, require_one_suite, summary_of
-from app.analysis.suite_tests import NamedTest, NameFilter
+from app.analysis.runs import Difference, RunSummary, differences, get_run, summary_of
+from app.analysis.suite_tests import NamedTest, NameFilter, SuiteTests
 from app.status import FAILING, STATUSES, Status
 from app.store.database import Transaction
 from app.store.packing import union
@@ -69,7 +70,9 @@ class RunPair:
     def __init__(self, db: Transaction, base_id: int, head_id: int, where: NameFilter) -> None:
         self._base_run, self._head = get_run(db, base_id), RunView(db, head_id)
         self._base, self._head_run = results_of(db, base_id), self._head.run
-        require_one_suite([self._base_run, self._head_run])
+        if self._base_run.suite_id != self._head_run.suite_id:
+            joined = JoinedTests(self._head.tests, SuiteTests(db, self._base_run.target.suite), self._base)
+            self._head.tests, self._base = joined, joined.other_results
         found = changes(self._base, self._head.results, self._head_run.partial)
         wanted = self._head.tests.narrow(union(found.values()), where, [self._base, self._head.results])
         self._changes = {change: tests & wanted for change, tests in found.items()}

@@ -179,6 +179,8 @@ def differences(base: Run, head: Run) -> list[Difference]:
 
 def _environment(run: Run) -> dict[str, str | None]:
     own: dict[str, str | None] = {
+        "project": run.target.suite.project.name,
+        "suite": run.target.suite.name,
         "revision": run.revision,
         "branch": run.branch,
         "kind": run.target.kind,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import median, stdev
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,7 @@ SMALLEST_SECONDS = 0.05
 # With fewer earlier values than this the spread is not known, and only a doubling or halving is listed.
 ENOUGH_VALUES = 3
 RATIO_WITHOUT_SPREAD = 2
-DEVIATIONS = 4
-MAD_TO_DEVIATION = 1.4826  # for a normal distribution
+DEVIATIONS = 3
 
 
 @dataclass
@@ -71,11 +70,7 @@ def find_shifts(db: Transaction, base_id: int, head_id: int, metric: str | None 
     for number, old, new in zip(numbers, before[rows].tolist(), after[rows].tolist(), strict=True):
         values = [old, *earlier[number]]
         usual = median(values)
-        spread = (
-            MAD_TO_DEVIATION * median(abs(v - usual) for v in values)
-            if len(values) >= ENOUGH_VALUES
-            else None
-        )
+        spread = _spread(values, usual)
         ratio = new / usual if usual else 0
         least = RATIO_WITHOUT_SPREAD if spread is None else SMALLEST_RATIO
         if ratio > 0 and max(ratio, 1 / ratio) >= least and abs(new - usual) > DEVIATIONS * (spread or 0):
@@ -84,6 +79,13 @@ def find_shifts(db: Transaction, base_id: int, head_id: int, metric: str | None 
     return Shifts(
         metric, metrics, [s for s in shifts if s.ratio > 1], [s for s in shifts[::-1] if s.ratio < 1]
     )
+
+
+def _spread(values: list[float], usual: float) -> float | None:
+    """Their standard deviation. Given enough, the farthest is left out: one cold start would hide the rest."""
+    if len(values) >= 2 * ENOUGH_VALUES:
+        values = sorted(values, key=lambda value: abs(value - usual))[:-1]
+    return stdev(values) if len(values) >= ENOUGH_VALUES else None
 
 
 def _number(value: object) -> float:

@@ -1,7 +1,7 @@
-"""Finds a suite's tests by name, text, pattern or directory, and puts them in alphabetical order."""
+"""Finds a suite's tests by text or directory, and puts them in alphabetical order."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -60,11 +60,7 @@ class NameIndex:
         return bisect_left(self._order, text, key=self.names.__getitem__)
 
     def _end_of(self, prefix: str) -> int:
-        return self._place(prefix + chr(0x10FFFF))
-
-    def number_of(self, name: str) -> int | None:
-        found = self._order[self._place(name) :][:1].tolist()
-        return found[0] if found and self.names[found[0]] == name else None
+        return bisect_right(self._order, prefix, key=lambda number: self.names[number][: len(prefix)])
 
     def alphabetical(self, tests: BitMap, start: int, stop: int) -> list[int]:
         if len(tests) <= SORT_DIRECTLY:
@@ -93,7 +89,7 @@ class NameIndex:
         while place < end:
             if directory := _next_directory(self.names[self._order[place]], len(prefix)):
                 found[directory] = self._under(directory)
-                place = max(place + 1, self._end_of(directory))
+                place = self._end_of(directory)
             else:
                 place += 1
         return found

@@ -1,0 +1,63 @@
+import pytest
+
+
+@pytest.fixture
+def runs(service):
+    service.upload({"a/same": "PASS"}, revision="r0", chipset="gfx1100")
+    fleet = [
+        (
+            "sm_90",
+            "h1",
+            {"a/same": "PASS", "a/add_f16": "PASS", "b/add_f64": "UNSUPPORTED", "b/only": "PASS"},
+        ),
+        ("gfx90a", "m1", {"a/same": "PASS", "a/add_f16": "FAIL", "b/add_f64": "PASS"}),
+        ("gfx90a", "m2", {"a/same": "PASS", "a/add_f16": "PASS", "b/add_f64": "PASS"}),
+    ]
+    return [
+        service.upload(tests, revision="r1", chipset=chip, device=device)["id"]
+        for chip, device, tests in fleet
+    ]
+
+
+def rows(service, **query):
+    return {row["name"]: row["statuses"] for row in service.items("/matrix", limit=2, **query)}
+
+
+def test_picked_runs_keep_their_order_and_only_differences_can_be_shown(service, runs):
+    assert rows(service, runs=f"{runs[1]},{runs[0]}", differing=True) == {
+        "a/add_f16": ["fail", "pass"],
+        "b/add_f64": ["pass", "skip"],
+        "b/only": [None, "pass"],
+    }
+    filtered = service.upload({"a/same": "PASS"}, partial=True)["id"]
+    assert rows(service, runs=f"{runs[0]},{filtered}", differing=True) == {}
+    assert service.http.get("/api/v1/matrix?runs=1,x").status_code == 422
+
+
+def test_a_revision_grouped_by_chipset_shows_who_has_not_reported(service, runs):
+    page = service.get("/matrix", suite="kernels", group="chipset", status="failing")
+    assert [(c["chipset"], c["missing"]) for c in page["columns"]] == [
+        ("gfx90a", False),
+        ("sm_90", False),
+        ("gfx1100", True),
+    ]
+    assert [(row["statuses"], row["run_ids"]) for row in page["items"]] == [
+        (["fail", "pass", None], [runs[1], runs[0], None])
+    ]
+    directories = service.items("/matrix/directories", suite="kernels", revision="r1", group="chipset")
+    assert {one["path"]: [cell["pass_rate"] for cell in one["cells"]] for one in directories} == {
+        "a/": [0.5, 1, None],
+        "b/": [1, 1, None],
+    }
+    [explanation] = service.items("/explain", suite="kernels")
+    assert list(rows(service, suite="kernels", explanation=explanation["id"])) == ["a/add_f16"]
+
+
+def test_the_heat_map_tells_its_states_apart(service, runs):
+    heat = service.get("/heatmap", suite="kernels")
+    assert [column["chipset"] for column in heat["columns"]] == ["gfx1100", "gfx90a", "sm_90"]
+    assert {row["dtype"]: [cell["state"] for cell in row["cells"]] for row in heat["rows"]} == {
+        "f16": ["not exercised", "failed", "passed"],
+        "f64": ["not exercised", "passed", "unsupported"],
+    }
+    assert service.get("/heatmap", suite="kernels", revision="r1")["columns"][0]["run_ids"] == []

@@ -1,0 +1,44 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyroaring import BitMap
+
+from app.store import name_index
+from app.store.name_index import NameIndex, directories_of
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("SYCL :: Basic/half.cpp", ["SYCL :: ", "SYCL :: Basic/"]),
+        ("cuda :: copy.cu:global/f32x4", ["cuda :: ", "cuda :: copy.cu:", "cuda :: copy.cu:global/"]),
+        ("dEQP-VK.api.smoke", ["dEQP-VK.", "dEQP-VK.api."]),
+        ("spec@arb_sync@timeout-1.0", ["spec@", "spec@arb_sync@"]),
+        ("ops.TestAdd::test_add[a/b.c]", ["ops.TestAdd::"]),
+        ("plain", []),
+    ],
+)
+def test_directories_of_a_name(name, expected):
+    assert directories_of(name) == expected
+
+
+names = st.lists(st.text("aB/.:@ \n\U0010ffff", max_size=6), unique=True, max_size=30)
+
+
+@given(names, st.text("aB/.:", max_size=2))
+def test_lookups_agree_with_a_scan(names, text):
+    index = NameIndex(names)
+    assert set(index.under(text)) == {n for n, name in enumerate(names) if name.startswith(text)}
+    assert set(index.containing(text)) == {n for n, name in enumerate(names) if text.lower() in name.lower()}
+    for path, members in index.directories_in(text).items():
+        assert set(members) == {n for n, name in enumerate(names) if name.startswith(path)}
+
+
+@given(names)
+def test_large_sets_are_ordered_as_small_ones_are(names):
+    index, tests = NameIndex(names), BitMap(range(0, len(names), 2))
+    small = index.alphabetical(tests, 1, 9)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(name_index, "SORT_DIRECTLY", 0)
+        assert index.alphabetical(tests, 1, 9) == small
+    assert [names[number] for number in small] == sorted(names[::2])[1:9]
