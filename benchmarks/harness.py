@@ -63,7 +63,7 @@ class Bench:
         return time.perf_counter() - started, json.loads(answer)
 
     def page(self, path: str) -> tuple[float, float]:
-        """Median seconds just after an upload, which empties the suite's cached answers; and when asked again."""
+        """Median seconds just after an upload, which empties the suite's caches; and when asked again."""
         samples = []
         for _ in range(7):
             self.upload(

@@ -35,7 +35,7 @@ def _log(name: str, values: list[int]) -> str:
 
 
 def rows(count: int, device: int, revision: int, shard: slice = slice(None)) -> Iterator[Row]:
-    """Half of the failures are the same everywhere, a quarter the chipset's, and a quarter new in each run."""
+    """Half the failures are the same everywhere, a quarter the chipset's, and a quarter new in each run."""
     chipset, run = (
         np.random.default_rng([1, device % len(CHIPSETS)]),
         np.random.default_rng([2, device, revision]),

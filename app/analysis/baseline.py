@@ -2,7 +2,16 @@
 
 from sqlalchemy import select
 
-from app.analysis.selection import FULL, RunRef, by_point, closest, find_refs, on_branch, recent_refs
+from app.analysis.selection import (
+    FULL,
+    RunRef,
+    at_revision,
+    by_point,
+    closest,
+    find_refs,
+    on_branch,
+    recent_refs,
+)
 from app.models import Run
 from app.store.database import Transaction
 
@@ -13,7 +22,7 @@ def base_of(db: Transaction, run: Run) -> RunRef | None:
     candidates = (Run.target_id == run.target_id, Run.id != run.id, *FULL)
     before = run.revision_time
     if run.base_revision:
-        at_base = (Run.suite_id == suite.id, Run.revision == run.base_revision)
+        at_base = [at_revision(suite, run.base_revision), *([] if run.barred else [~Run.barred])]
         if found := closest(find_refs(db, *at_base, *candidates), head):
             return found
         # What landed after the merge base is not in the pull request, so it is no fair base.

@@ -13,6 +13,7 @@ from app.analysis.runs import Difference, RunSummary, commit_range, differences,
 from app.analysis.selection import (
     FULL,
     RunRef,
+    at_revision,
     by_point,
     by_target,
     closest,
@@ -59,8 +60,8 @@ def compare_fleet(
 ) -> FleetComparison:
     targets, sides = targets_of(db, suite), []
     for value in (base, head):
-        branch = [] if by == "revision" else [on_branch([suite])]
-        runs = recent_refs(db, REVISIONS, Run.suite_id == suite.id, *FULL, getattr(Run, by) == value, *branch)
+        where = at_revision(suite, value) if by == "revision" else on_branch([suite])
+        runs = recent_refs(db, REVISIONS, Run.suite_id == suite.id, *FULL, getattr(Run, by) == value, where)
         if not runs:
             raise NotFound(f"Suite {suite.name!r} has no full run with {by} {value!r}.")
         sides.append(by_target(latest_only(runs)))

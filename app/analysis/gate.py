@@ -13,6 +13,7 @@ from app.analysis.run_view import RunView
 from app.analysis.runs import Difference, RunSummary, differences, get_run, require_one_suite, summary_of
 from app.analysis.selection import RunRef, revision_runs
 from app.analysis.suite_tests import NamedTest
+from app.analysis.wording import plural
 from app.models import Run
 from app.status import STATUSES, Status
 from app.store.reading import results_of
@@ -61,10 +62,6 @@ class Verdict:
     differences: list[Difference]
     explanation: list[str]
     findings: list[Explanation]
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def judge(view: RunView, rules: GateRules) -> Verdict:

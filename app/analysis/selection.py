@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, false, func, or_, select
-from sqlalchemy.orm import contains_eager
+from sqlalchemy.orm import aliased, contains_eager
 
 from app.hardware.chipsets import canonical_chipset
 from app.models import Part, Project, Run, Suite, Target
@@ -105,6 +105,13 @@ def on_branch(suites: Iterable[Suite], branch: str | None = None) -> Condition:
     return or_(false(), *conditions)
 
 
+def at_revision(suite: Suite, revision: str) -> Condition:
+    """Runs from tokens barred from main count only where there are no others: they may name any revision."""
+    other = aliased(Run)
+    trusted = select(other.id).where(other.suite_id == suite.id, other.revision == revision, ~other.barred)
+    return (Run.suite_id == suite.id) & (Run.revision == revision) & (~Run.barred | ~trusted.exists())
+
+
 def run_conditions(targets: Collection[Target], where: RunFilter) -> list[Condition]:
     conditions: list[Condition] = [Run.suite_id.in_({target.suite_id for target in targets})]
     if where.chipset or where.variant or where.kind:
@@ -164,7 +171,7 @@ def revision_runs(
         targets = {target.id: target for target in every_target.values() if target.kind == wanted}
         conditions = (Run.suite_id == suite.id, ~Run.partial, Run.target_id.in_(targets))
         if revision is not None:
-            runs = find_refs(db, *conditions, Run.revision == revision)
+            runs = find_refs(db, *conditions, at_revision(suite, revision))
         else:
             runs = next(reversed(by_point(recent_refs(db, 1, *conditions, on_branch([suite])))), [])
         if runs:

@@ -82,7 +82,7 @@ def find_shifts(db: Transaction, base_id: int, head_id: int, metric: str | None 
 
 
 def _spread(values: list[float], usual: float) -> float | None:
-    """Their standard deviation. Given enough, the farthest is left out: one cold start would hide the rest."""
+    """Their standard deviation. Of enough, the farthest is left out: one cold start would hide all."""
     if len(values) >= 2 * ENOUGH_VALUES:
         values = sorted(values, key=lambda value: abs(value - usual))[:-1]
     return stdev(values) if len(values) >= ENOUGH_VALUES else None

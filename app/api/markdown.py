@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from app.analysis.gate import INCOMPLETE, Verdict
+from app.analysis.wording import plural
 from app.web.wording import percent
 
 # With these a comment stays under GitHub's 65,536 characters.
@@ -50,7 +51,7 @@ def _blocks(verdict: Verdict, site: str) -> Iterator[str]:
         f"{count:,} {change.replace('_', ' ')}" for change, count in verdict.counts.items() if count
     )
     yield (
-        f"[Run {run.id}]({link}): {run.total:,} tests, pass rate {percent(run.pass_rate)}, "
+        f"[Run {run.id}]({link}): {plural(run.total, 'test')}, pass rate {percent(run.pass_rate)}, "
         f"coverage {percent(run.coverage)}. Judged {against}: {changes or 'no change'}."
     )
     if verdict.blocking:

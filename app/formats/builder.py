@@ -23,6 +23,10 @@ MAX_LOGS, MAX_LOGS_NOT_FAILING = 192_000_000, 96_000_000
 UNNAMED = "(unnamed)"
 
 
+class NoResults(BadInput):
+    """A sound file with nothing in it, as from a test program whose shard was empty."""
+
+
 class ReportBuilder:
     def __init__(self, max_results: int) -> None:
         self.report = Report(format="")
@@ -141,7 +145,7 @@ class ReportBuilder:
     def finish(self) -> Report:
         report = self.report
         if not report.names:
-            raise BadInput(f"The file was read as {report.format}, but holds no test results.")
+            raise NoResults(f"The file was read as {report.format}, but holds no test results.")
         durations = np.frombuffer(report.durations, np.float32)
         durations[(durations < 0) | (durations > MAX_SECONDS)] = np.nan
         if not any(CODE[status] in report.statuses for status in STATUSES if status not in FAILING):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,10 +57,10 @@ def duration_blocks(seconds: NDArray[np.float32]) -> Blocks:
 def value_blocks(kind: Kind, values: Iterable[tuple[int, int, object]]) -> Blocks:
     """`values` gives each test's rank in the part, its number and its value."""
     grouped: dict[int, dict[int, object]] = defaultdict(dict)
-    blocks = {}
+    blocks, pack_once = {}, cache(pack)  # failing cases share their parent's log
     for rank, number, value in values:
         if isinstance(value, str) and len(value) > LONG_LOG:
-            blocks[Kind.LONG_LOG, number] = pack(value)
+            blocks[Kind.LONG_LOG, number] = pack_once(value)
         else:
             grouped[rank // BLOCK_TESTS][number] = value
     return blocks | {(kind, position): pack(block) for position, block in grouped.items()}
@@ -69,7 +70,10 @@ def write_blocks(db: Transaction, suite_id: int, part_id: int, blocks: Blocks) -
     if not blocks:
         return
     digests = {place: xxhash.xxh3_128_digest(content) for place, content in blocks.items()}
-    blobs = [{"suite_id": suite_id, "digest": digests[place], "content": blocks[place]} for place in blocks]
+    distinct = {digest: blocks[place] for place, digest in digests.items()}
+    blobs = [
+        {"suite_id": suite_id, "digest": digest, "content": content} for digest, content in distinct.items()
+    ]
     db.connection().execute(db.insert_new(Blob), blobs)
     db.connection().execute(
         insert(Block),

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
+import msgspec
 import numpy as np
+import xxhash
+from numpy.typing import NDArray
 from sqlalchemy import select
 
 from app.models import NameBlock, Suite
@@ -25,6 +28,7 @@ from app.store.type_rules import TypeRules, typings_of
 
 BLOCK_NAMES = 65_536
 CACHED_NAMES = 8_000_000
+CACHED_LISTS = 8  # of a whole suite, or so many times its shards
 NUMBER_BITS = 32
 
 
@@ -44,6 +48,7 @@ class Catalog:
         self.names: list[str] = []
         self.typings: Typings = {}
         self._numbers: dict[str, int] = {}
+        self._lists: dict[bytes, Numbers] = {}
         self._index = NameIndex([])
         self._lock = threading.Lock()
 
@@ -68,14 +73,21 @@ class Catalog:
             for block in blocks:
                 self.names += unpack(block.names, list[str])
 
-    def look_up(self, names: list[str]) -> tuple[Any, int]:
+    def look_up(self, names: list[str]) -> tuple[NDArray[np.int64], int]:
         """Each name's number, or -1; and how many names were known at that moment."""
+        # A suite mostly sends the same list again, and hashing it whole is ten times quicker than looking up.
+        digest = xxhash.xxh3_128_digest(msgspec.msgpack.encode(names))
         with self._lock:
+            if digest in self._lists:
+                return self._lists[digest].astype(np.int64), len(self.names)
             known = len(self._numbers)
             self._numbers.update(zip(self.names[known:], range(known, len(self.names)), strict=True))
-            return np.fromiter(map(self._numbers.get, names, repeat(-1)), np.int64, len(names)), len(
-                self.names
-            )
+            numbers = np.fromiter(map(self._numbers.get, names, repeat(-1)), np.int64, len(names))
+            if sum(map(len, self._lists.values())) > CACHED_LISTS * len(self.names):
+                self._lists.clear()
+            if names and numbers.min() >= 0:
+                self._lists[digest] = numbers.astype(np.uint32)
+            return numbers, len(self.names)
 
 
 def catalog_of(db: Transaction, suite: Suite) -> Catalog:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from sqlalchemy import insert, select, update
 
 from app.errors import BadInput, Forbidden, Refusal, TooLarge
-from app.formats import read_report
+from app.formats import NoResults, read_report
 from app.formats.report import Report
 from app.models import Cause, NameBlock, Notice, Part, Run, RunResults, Suite, Target, now
 from app.store.blocks import write_blocks
 from app.store.breakdown import Breakdown, add_to
 from app.store.catalog import Catalog, catalog_of, number_tests
 from app.store.database import Database, Transaction
-from app.store.derive import add_results, describe, set_results
+from app.store.derive import MAX_WARNINGS, add_results, describe, set_results
 from app.store.job_results import count_for_job
 from app.store.part_builder import BuiltPart, build_part, diagnose_failures
 from app.store.suites import could_be_main, create_suite, find_suites, is_main, lock_suite, note_branch
@@ -84,17 +84,25 @@ def _read(delivery: Delivery) -> Report:
     files = delivery.files
     if delivery.upload.error:
         files = [file for file in files if file.path.stat().st_size]
-    elif not files:
-        raise BadInput("The request holds no file.")
     reports: list[Report] = []
+    empty: list[str] = []
+    results = 0
     for file in files:
+        named = f"{file.name}: " if file.name else ""
         try:
             reports.append(read_report(file.path, delivery.max_results))
+        except NoResults as refusal:
+            empty.append(f"{named}{refusal}")
+            continue
         except Refusal as refusal:
-            raise type(refusal)(f"{file.name}: {refusal}" if file.name else str(refusal)) from None
-        if sum(len(report.names) for report in reports) > delivery.max_results:
+            raise type(refusal)(f"{named}{refusal}") from None
+        if (results := results + len(reports[-1].names)) > delivery.max_results:
             raise TooLarge(f"The files hold more than {delivery.max_results:,} results. Send them as shards.")
-    return one_row_per_test(reports)
+    if not reports and not delivery.upload.error:
+        raise BadInput(empty[0] if empty else "The request holds no file.")
+    report = one_row_per_test(reports)
+    report.warnings += empty[:MAX_WARNINGS]
+    return report
 
 
 def _part_row(upload: Upload, report: Report, digest: bytes, part: BuiltPart) -> Part:
@@ -128,8 +136,11 @@ def _write(db: Transaction, suite: Suite, delivery: Delivery, row: Part, part: B
     if delivery.barred_from_main:
         if could_be_main(suite.project, upload.branch) or (run and could_be_main(suite.project, run.branch)):
             raise Forbidden("This token is barred from the main branch. Name another branch in `branch`.")
-    elif upload.branch:
-        note_branch(db, suite.project, upload.branch)
+    else:
+        if upload.branch:
+            note_branch(db, suite.project, upload.branch)
+        if run and run.barred and could_be_main(suite.project, upload.branch):
+            run.identity, run = None, None  # a pull request took main's key first
     if part.numbering.new_blocks:
         db.connection().execute(insert(NameBlock).values(suite_id=suite.id), part.numbering.new_blocks)
         suite.test_count += part.numbering.new_count
@@ -137,7 +148,7 @@ def _write(db: Transaction, suite: Suite, delivery: Delivery, row: Part, part: B
     time, time_given = _revision_time(db, suite, delivery)
     if run is None:
         run = Run(identity=identity, suite_id=suite.id, target_id=target.id, revision=upload.revision)
-        run.key, run.shard_count = upload.key, upload.shard_count
+        run.key, run.shard_count, run.barred = upload.key, upload.shard_count, delivery.barred_from_main
         run.revision_time, run.revision_time_given = time, time_given
         _start_run(db, run, row, part)
     else:
@@ -189,11 +200,13 @@ def _revision_time(db: Transaction, suite: Suite, delivery: Delivery) -> tuple[d
     upload = delivery.upload
     given = upload.revision_time
     same_revision = (Run.suite_id == suite.id, Run.revision == upload.revision)
-    query = select(Run.revision_time, Run.revision_time_given).where(*same_revision).limit(1)
-    known = db.execute(query).first() if upload.revision else None
+    query = select(Run.revision_time, Run.revision_time_given, Run.barred).where(*same_revision)
+    known = db.execute(query.order_by(Run.barred).limit(1)).first() if upload.revision else None
+    time, is_given = given or now(), given is not None
     if known is None:
-        return given or now(), given is not None
-    if given is None or known.revision_time_given or delivery.barred_from_main:
+        return time, is_given
+    replaces = known.barred or (is_given and not known.revision_time_given)
+    if delivery.barred_from_main or not replaces:
         return known.revision_time, known.revision_time_given
-    db.execute(update(Run).where(*same_revision).values(revision_time=given, revision_time_given=True))
-    return given, True
+    db.execute(update(Run).where(*same_revision).values(revision_time=time, revision_time_given=is_given))
+    return time, is_given

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from app.formats.report import Report
 from app.status import CODE, FAILING, STATUSES, Status
 
@@ -36,7 +38,8 @@ def _sparse_columns(report: Report) -> tuple[dict[int, Any], ...]:
 
 
 def _fold(report: Report, decide: Callable[[list[Status]], tuple[int, Status]], rule: str) -> Report:
-    if len(set(report.names)) == len(report.names):
+    hashes = np.sort(np.fromiter(map(hash, report.names), np.int64, len(report.names)))
+    if np.diff(hashes).all() or len(set(report.names)) == len(report.names):  # the set costs thrice as much
         return report
     rows_of = defaultdict(list)
     for row, name in enumerate(report.names):

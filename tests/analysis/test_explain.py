@@ -40,7 +40,8 @@ FLEET = [
         (
             lambda test, on: "op1" in test and on["device"] == "c1",
             [
-                "8 tests fail only on sm_90 (or with driver 580 or on device c1: these results cannot tell which)"
+                "8 tests fail only on sm_90 "
+                "(or with driver 580 or on device c1: these results cannot tell which)"
             ],
         ),
     ],

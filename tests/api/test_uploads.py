@@ -52,6 +52,9 @@ def test_several_files_are_one_upload_where_the_worse_status_stands(service):
     run = post_files(service, ("lit.json", BODY), ("junit.xml", other)).json()
     assert service.statuses(run) == {"a": "pass", "b": "fail", "c": "pass"}
     assert post_files(service, ("junit.xml", other), ("lit.json", BODY)).status_code == 200
+    empty = ("empty.xml", b'<testsuites tests="0"/>')
+    assert post_files(service, ("lit.json", BODY), empty).json()["warnings"][0].startswith("empty.xml: ")
+    assert post_files(service, empty).status_code == 422
     refused = post_files(service, ("lit.json", BODY), ("cut.xml", other[:-5]))
     assert (refused.status_code, refused.json()["detail"][:9]) == (422, "cut.xml: ")
 

@@ -6,6 +6,7 @@ import gzip
 import lzma
 import os
 import re
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +19,17 @@ from typing import IO, Any
 from workers.bundle import SUFFIX, ResultFile
 from workers.errors import WorkerError
 
-UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+UNPACKERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+}
 SNIFFED_BYTES = 1 << 16
 # What the start of a result file holds. Only a folder's files are judged by it: the service reads the rest.
 RESULT_MARKS = {
@@ -89,22 +100,13 @@ def _files(path: Path, passed_over: list[Path]) -> Iterator[Path]:
 
 
 def _looks_like_results(path: Path) -> bool:
-    # Not readable here, but better refused with the reason than left out of its run.
-    if path.name.endswith((".csv.zst", ".json.zst")):
-        return True
     suffix = Path(path.stem).suffix if path.suffix in UNPACKERS else path.suffix
     if not (marks := RESULT_MARKS.get(suffix.lower())):
         return False
     with _unpacked(path) as file:
         # Without its NULs, UTF-16 reads as ASCII.
         start = file.read(SNIFFED_BYTES).replace(b"\0", b"")
-    return bool(re.search(marks, start)) and not _is_empty_junit(start)
-
-
-def _is_empty_junit(start: bytes) -> bool:
-    """What a test program writes when its filter or shard leaves it nothing to run."""
-    root = re.search(rb"<testsuites?\s[^>]{0,999}", start)
-    return bool(root and b'tests="0"' in root[0]) and not re.search(rb"<(testcase|error|failure)", start)
+    return bool(re.search(marks, start))
 
 
 @contextmanager
@@ -112,5 +114,5 @@ def _unpacked(path: Path) -> Iterator[IO[bytes]]:
     try:
         with UNPACKERS.get(path.suffix, open)(path, "rb") as file:
             yield file
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
         raise WorkerError(f"{path}: {error}") from error

@@ -17,9 +17,11 @@ def devices(
     as_json: Annotated[bool, typer.Option("--json", help="Print every fact, lit's features too.")] = False,
 ) -> None:
     """List this machine's devices and their health."""
-    from workers.devices import check_health, discover
+    from workers.config import load_config
+    from workers.devices import check_health
+    from workers.runners.catalog import attached_devices
 
-    found = discover()
+    found = attached_devices(load_config(None))
     with ThreadPoolExecutor() as pool:
         checked = list(zip(found, pool.map(check_health, found), strict=True))
     if as_json:

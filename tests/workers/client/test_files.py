@@ -1,6 +1,7 @@
 import bz2
 
 import pytest
+import zstandard
 
 from workers.bundle import RunInfo, write_bundle
 from workers.client.files import select
@@ -12,12 +13,11 @@ RESULTS = {
     "lit.json": b'{"__version__": [23, 1, 8], "tests": []}',
     "cts.json": b'{\n\t"cmd": "test_basic",\n\t"results": {}}',
     "piglit/results.json.bz2": bz2.compress(b'{"results_version": 10}'),
-    "deqp/results.csv": b"dEQP-VK.api.a,Pass,0.1\n",
+    "deqp/results.csv.zst": zstandard.compress(b"dEQP-VK.api.a,Pass,0.1\n"),
     "console.log": b"-- Testing: 3 tests, 2 workers --\n",
 }
 OTHERS = {
     "coverage.xml": b"<coverage/>",
-    "filtered.xml": b'<testsuites tests="0" name="AllTests"></testsuites>',
     "lint.json": b'{"results": [{"rule": "x"}], "tests": {}}',
     "times.csv": b"name,seconds\na,1\n",
     "build.log": b"ninja: no work to do",
