@@ -2,7 +2,7 @@
 
 import typer
 
-from app.cli import projects, serve, tokens
+from app.cli import database, projects, serve, tokens, up
 from workers.commands import commands
 
 SERVICE = "On the service's machine"
@@ -15,7 +15,9 @@ main = typer.Typer(
     pretty_exceptions_enable=False,
 )
 main.add_typer(commands)
+main.command(rich_help_panel=SERVICE)(up.up)
 main.command(rich_help_panel=SERVICE)(serve.serve)
 main.command(rich_help_panel=SERVICE)(projects.project)
 main.command(rich_help_panel=SERVICE)(projects.relabel)
 main.add_typer(tokens.commands, name="token", rich_help_panel=SERVICE)
+main.add_typer(database.commands, name="db", rich_help_panel=SERVICE)

@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from app.fleet.devices import fits, register
 from app.fleet.messages import Assignment, Heartbeat, JobReport, Orders
+from app.fleet.views import view_of
 from app.models import Device, Job, JobState, now
 from app.settings import Settings
 from app.store.database import Database, Transaction
@@ -47,7 +48,7 @@ def heartbeat(db: Transaction, beat: Heartbeat, settings: Settings) -> Orders:
     if beat.state == "working" and not start and (leased := _lease_next(db, takes, settings.lease)):
         start.append(leased)
     return Orders(
-        start=[_assignment(job, devices[job.device_id or 0]) for job in start],
+        start=[view_of(Assignment, job, device=devices[job.device_id or 0].name) for job in start],
         drop=sorted(reports.keys() - {job.lease for job in running}),
         contested=[report.name for report in beat.devices if report.name not in served],
         next_seconds=settings.lease_seconds / BEATS_PER_LEASE,
@@ -91,11 +92,6 @@ def _lease_next(db: Transaction, takes: dict[Device, list[str]], lease: timedelt
             job.lease, job.started_at, job.lease_ends_at = secrets.token_hex(16), now(), now() + lease
             return job
     return None
-
-
-def _assignment(job: Job, device: Device) -> Assignment:
-    fields = {name: getattr(job, name) for name in Assignment.__dataclass_fields__}
-    return Assignment(**fields | {"device": device.name})
 
 
 def take_back_expired(database: Database, most_tries: int) -> list[int]:

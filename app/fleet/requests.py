@@ -28,23 +28,25 @@ Line = Annotated[str, StringConstraints(min_length=1, max_length=1000), AfterVal
 class JobRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    suite: Name | None = Field(None, description="One that a worker offers. Required without `run`.")
+    suite: Name | None = Field(default=None, description="One that a worker offers. Required without `run`.")
     project: Name | None = None
     run: int | None = Field(
-        None, ge=1, lt=2**31, description="This run again: it supplies what is left open."
+        default=None, ge=1, lt=2**31, description="This run again: it supplies what is left open."
     )
-    failures: bool = Field(False, description="Only the tests that fail in `run`.")
+    failures: bool = Field(default=False, description="Only the tests that fail in `run`.")
     kind: RunKind | None = None
-    every: Literal["chipset", "device"] | None = Field(None, description="A job for each that fits.")
+    every: Literal["chipset", "device"] | None = Field(default=None, description="A job for each that fits.")
     chipset: Annotated[Name, AfterValidator(canonical_chipset)] | None = None
     vendor: Annotated[Name, AfterValidator(str.lower)] | None = None
-    device: Name | None = Field(None, description="A device's whole name.")
-    revision: Name | None = Field(None, description="For a suite with `prepare` and a `revision_pattern`.")
+    device: Name | None = Field(default=None, description="A device's whole name.")
+    revision: Name | None = Field(
+        default=None, description="For a suite with `prepare` and a `revision_pattern`."
+    )
     branch: Name | None = None
     variant: Name | None = None
-    filter: Line | None = Field(None, description="An RE2 expression, searched for in test names.")
-    tests: list[Line] = Field([], max_length=MAX_TESTS, description="Exact names.")
-    repeat: int = Field(1, ge=1, le=MAX_REPEAT)
+    filter: Line | None = Field(default=None, description="An RE2 expression, searched for in test names.")
+    tests: list[Line] = Field(default=[], max_length=MAX_TESTS, description="Exact names.")
+    repeat: int = Field(default=1, ge=1, le=MAX_REPEAT)
 
     @property
     def has_selector(self) -> bool:

@@ -1,11 +1,12 @@
 """Devices and jobs as the API and the pages show them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from app.fleet.devices import fits, is_online, suites_of, visible_devices
 from app.hardware.chipsets import is_cpu
@@ -77,7 +78,8 @@ class JobSummary:
     ended_at: datetime | None
 
 
-def _view(kind: type[T], row: object, **derived: Any) -> T:
+def view_of(kind: type[T], row: object, **derived: Any) -> T:
+    """A dataclass whose other fields are the row's."""
     return kind(
         **{name: getattr(row, name) for name in kind.__annotations__ if name not in derived}, **derived
     )
@@ -96,8 +98,12 @@ class Fleet:
     def devices(self) -> list[DeviceSummary]:
         return [self.device(device) for device in self._devices.values()]
 
+    def projects(self) -> list[str]:
+        offers = (suites_of(device, self._db.only_project).values() for device in self._devices.values())
+        return sorted({offer["project"] for each in offers for offer in each})
+
     def device(self, device: Device) -> DeviceSummary:
-        return _view(
+        return view_of(
             DeviceSummary,
             device,
             is_cpu=is_cpu(device.chipset),
@@ -117,7 +123,7 @@ class Fleet:
         run_ids = [run_id for job in jobs for run_id in job.run_ids]
         kept = set(self._db.scalars(select(Run.id).where(Run.id.in_(run_ids))))
         return [
-            _view(
+            view_of(
                 JobSummary,
                 job,
                 state=JobState(job.state),
@@ -155,9 +161,17 @@ def find_jobs(
     return db.scalars(query.order_by(Job.id if oldest_first else Job.id.desc()).limit(limit)).all()
 
 
+def count_jobs(db: Transaction) -> Counter[str]:
+    """Of those that have not ended, by state."""
+    query = select(Job.state, func.count()).where(Job.state.in_([JobState.QUEUED, JobState.RUNNING]))
+    if db.only_project:
+        query = query.where(Job.project == db.only_project)
+    return Counter({state: count for state, count in db.execute(query.group_by(Job.state))})
+
+
 def events_of(db: Transaction, device: Device, limit: int = 100) -> list[Event]:
     """Newest first. A card that flaps does not push its drivers out of the list."""
     query = select(DeviceEvent).filter_by(device_id=device.id).order_by(DeviceEvent.id.desc()).limit(limit)
     is_driver = DeviceEvent.kind == "driver"
     events = [*db.scalars(query.where(is_driver)), *db.scalars(query.where(~is_driver))]
-    return [_view(Event, event) for event in sorted(events, key=lambda event: -event.id)]
+    return [view_of(Event, event) for event in sorted(events, key=lambda event: -event.id)]

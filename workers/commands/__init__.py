@@ -2,7 +2,7 @@
 
 import typer
 
-from workers.commands import compare, devices, doctor, gate, run, upload
+from workers.commands import compare, devices, doctor, gate, job, run, upload, worker
 
 commands = typer.Typer(
     help="Run GPU test suites and send their results to Chipboard.",
@@ -16,3 +16,5 @@ commands.command()(run.run)
 commands.command()(upload.upload)
 commands.command()(gate.gate)
 commands.command()(compare.compare)
+commands.command()(worker.worker)
+commands.add_typer(job.commands, name="job")

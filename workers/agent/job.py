@@ -1,0 +1,155 @@
+"""One job on this host, from its assignment to its results being with the service."""
+
+import logging
+import re
+import secrets
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, Thread
+
+import msgspec
+
+from workers.agent.host import Host, Slot
+from workers.bundle import RunInfo
+from workers.client import Client, Json, UnavailableError, deliver
+from workers.commands.terminal import say, summary, warn
+from workers.errors import WorkerError
+from workers.runners.catalog import NamedSuite
+from workers.runners.options import Options
+from workers.runners.suite_run import run_suite
+
+RETRY_SECONDS = 2
+# A command reads the filter with an engine of its own, which a pattern may keep busy for ever.
+FILTERED_COMMAND_SECONDS = 3600
+# These reach a suite's environment and its `params`.
+_PLAIN_WORD = re.compile(r"\w[\w.+:/-]*", re.ASCII)
+
+
+class Assignment(msgspec.Struct, frozen=True):
+    id: int
+    lease: str
+    device: str
+    project: str
+    suite: str
+    chipset: str | None = None
+    revision: str | None = None
+    branch: str | None = None
+    variant: str | None = None
+    filter: str | None = None
+    tests: tuple[str, ...] = ()
+    repeat: int = 1
+
+
+def options_for(job: Assignment, named: NamedSuite, slot: Slot, server: str) -> Options:
+    """Trusts nothing that the service has checked."""
+    suite = named.suite
+    if job.revision and not suite.takes_revisions:
+        raise WorkerError(f"{named.name} takes no revision: it needs `prepare` and `revision_pattern`.")
+    if job.variant and not _PLAIN_WORD.fullmatch(job.variant):
+        raise WorkerError(f"A job's variant is one word, not {job.variant!r}.")
+    info = RunInfo(
+        project=job.project,
+        revision=job.revision,
+        branch=job.branch,
+        variant=job.variant,
+        key=f"job/{job.id}/{secrets.token_hex(4)}",
+        url=f"{server}/fleet/jobs/{job.id}",
+        lease=job.lease,
+    )
+    return Options(
+        info=info,
+        filter=job.filter,
+        only=job.tests,
+        repeat=job.repeat,
+        timeout=FILTERED_COMMAND_SECONDS if job.filter and suite.command and not suite.timeout else None,
+        kind="device" if slot.device else "compile",
+        chipsets=(job.chipset,) if job.chipset and not slot.device else (),
+    )
+
+
+class Job:
+    def __init__(
+        self, assignment: Assignment, host: Host, client: Client, outbox: Path, on_end: Callable[[], None]
+    ) -> None:
+        self.assignment = assignment
+        self.cancel = Event()
+        # Set, results are left in the outbox if the service is away.
+        self.hurry = Event()
+        self._host, self._client, self._outbox, self._on_end = host, client, outbox, on_end
+        self._steps = 0, 0
+        self._outcome: tuple[str, str | None] = "running", None
+        Thread(target=self._work, daemon=True).start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._outcome[0] == "running"
+
+    def report(self) -> Json:
+        (state, error), (done, total) = self._outcome, self._steps
+        error = error and error[:4000].replace("\0", "").encode(errors="replace").decode()
+        lease = self.assignment.lease
+        return {"lease": lease, "state": state, "error": error or None, "steps_done": done, "steps": total}
+
+    def _work(self) -> None:
+        job = self.assignment
+        say(f"Job {job.id}: {job.suite} on {job.device}")
+        try:
+            self._outcome = self._run()
+        except Exception as error:  # one job's fault must not cost the others their worker
+            if not isinstance(error, WorkerError | OSError):
+                logging.getLogger(__name__).exception("Job %s met %r", job.id, error)
+            self._outcome = "failed", str(error) or type(error).__name__
+        state, reason = self._outcome
+        if state != "done":
+            warn(f"Job {job.id} {'failed' if state == 'failed' else 'stopped'}: {reason}")
+        self._on_end()
+
+    def _run(self) -> tuple[str, str | None]:
+        job, host = self.assignment, self._host
+        host.survey()
+        slot = host.check(job.device)
+        if not slot.health.ok:
+            return "returned", slot.health.reason
+        if (named := slot.suites.get(job.suite)) is None:
+            raise WorkerError(f"{slot.name} has no suite named {job.suite!r}.")
+        options = options_for(job, named, slot, self._client.server)
+        devices = [slot.device] if slot.device else [] if options.chipsets else host.devices
+        self._outbox.mkdir(parents=True, exist_ok=True)
+        # Apart until the job has ended, so that nothing sends the remains of one that was stopped.
+        with TemporaryDirectory(dir=self._outbox, prefix=".job-") as folder:
+            outcomes = run_suite(
+                named,
+                host.config,
+                devices,
+                options,
+                out=Path(folder),
+                on_progress=self._count,
+                cancel=self.cancel,
+            )
+            if self.cancel.is_set():
+                return "returned", "it was interrupted"
+            bundles = [outcome.bundle.replace(self._outbox / outcome.bundle.name) for outcome in outcomes]
+        for bundle in bundles:
+            if not self._send(bundle):
+                return "returned", f"the service is away. Its results wait in {self._outbox}"
+        host.check(job.device)
+        error = next((outcome.info.error for outcome in outcomes if outcome.info.error), None)
+        return "failed" if error else "done", error
+
+    def _count(self, done: int, total: int) -> None:
+        self._steps = done, total
+
+    def _send(self, bundle: Path) -> bool:
+        while bundle.exists():
+            delivery = deliver(self._client, bundle)
+            if run := delivery.run:
+                say(f"Job {self.assignment.id}: {summary(run)}  {self._client.run_link(run['id'])}", "bold")
+            elif delivery.error and not isinstance(delivery.error, UnavailableError):
+                raise WorkerError(f"{delivery.error} The results are in {delivery.bundle}")
+            elif self.hurry.is_set():
+                return False
+            else:
+                time.sleep(RETRY_SECONDS)
+        return True
