@@ -13,16 +13,17 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def opened(**overrides: Any) -> Iterator[tuple["Settings", "Database"]]:
+def opened(migrate: bool = True, **overrides: Any) -> Iterator[tuple["Settings", "Database"]]:
     from pydantic import ValidationError
     from sqlalchemy.exc import DBAPIError
 
     from app.settings import Settings
+    from app.store.database import Database
     from app.store.schema import open_database
 
     try:
         settings = Settings(**overrides)
-        database = open_database(settings.db)
+        database = open_database(settings.db) if migrate else Database(settings.db)
         try:
             yield settings, database
         finally:

@@ -46,6 +46,8 @@ class Run(Base):
     revision_time_given: Mapped[bool]
     key: Mapped[str | None]
     shard_count: Mapped[int | None]
+    # Begun by a token that is barred from main: whatever it says of itself, main's runs never defer to it.
+    barred: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     branch: Mapped[str | None]

@@ -29,6 +29,7 @@ class Transaction(Session):
     database: "Database"
     # The one project that the caller may see, if limited to one.
     only_project: str | None = None
+    barred_from_main = False
 
     def insert_new(self, table: type[Base]) -> Insert:
         """An INSERT that passes over the rows that are there already."""

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from app.errors import NotFound
+from app.errors import Forbidden, NotFound
 from app.hardware.chipsets import canonical_chipset
 from app.hardware.dtypes import DType
 from app.hardware.patterns import compile_pattern
@@ -37,6 +37,7 @@ class NewIssue(BaseModel):
 
 
 def create_issue(db: Transaction, new: NewIssue, author: str) -> KnownIssue:
+    _refuse_if_barred(db)
     if new.pattern is not None:
         compile_pattern(new.pattern)
     suite = lock_suite(db, one_suite(db, new.project, new.suite).id)
@@ -47,8 +48,14 @@ def create_issue(db: Transaction, new: NewIssue, author: str) -> KnownIssue:
 
 
 def delete_issue(db: Transaction, issue_id: int) -> None:
+    _refuse_if_barred(db)
     issue = db.get(KnownIssue, issue_id)
     if issue is None or db.scalar(visible_suites(db).where(Suite.id == issue.suite_id)) is None:
         raise NotFound(f"There is no known issue {issue_id}.")
     lock_suite(db, issue.suite_id)
     db.delete(issue)
+
+
+def _refuse_if_barred(db: Transaction) -> None:
+    if db.barred_from_main:
+        raise Forbidden("This token is barred from the main branch, where known issues excuse failures too.")

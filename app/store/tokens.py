@@ -1,14 +1,18 @@
 """Access tokens. Only their hashes are stored."""
 
 import hashlib
+import re
 import secrets
 
 from sqlalchemy import select
 
-from app.errors import Conflict, NotFound, Unauthenticated
+from app.errors import BadInput, Conflict, NotFound, Unauthenticated
 from app.models import Token
 from app.scopes import Scope
 from app.store.database import Transaction
+
+# It stands in logs and commands, and as the author of jobs and known issues.
+NAME = re.compile(r"\w[\w .:@/+-]{0,63}(?<! )")
 
 
 def digest_of(secret: str) -> bytes:
@@ -19,6 +23,17 @@ def digest_of(secret: str) -> bytes:
 def create_token(
     db: Transaction, name: str, scope: Scope, project: str | None = None, barred_from_main: bool = False
 ) -> str:
+    if not NAME.fullmatch(name) or name == "anonymous":
+        raise BadInput(
+            "A token's name is up to 64 letters, digits, inner spaces and . _ : @ / + -, "
+            "starts with a letter or digit, and is not `anonymous`."
+        )
+    if project is not None and not (0 < len(project) <= 255 and project.isprintable()):
+        raise BadInput("A project's name is 1 to 255 printable characters.")
+    if barred_from_main and scope in (Scope.WORKER, Scope.ADMIN):
+        raise BadInput(
+            f"A token of the {scope} scope acts for every branch, so it cannot be barred from main."
+        )
     if db.scalar(select(Token.id).where(Token.name == name)):
         raise Conflict(f"There is a token named {name!r} already. Revoke it, or choose another name.")
     secret = f"cb_{secrets.token_urlsafe(32)}"

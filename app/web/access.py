@@ -1,7 +1,7 @@
 """Who is calling, and what they may do. Every route names the scope that it needs."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -49,8 +49,11 @@ class Caller:
     def read(self) -> AbstractContextManager[Transaction]:
         return self.database.read(self.project)
 
-    def write(self) -> AbstractContextManager[Transaction]:
-        return self.database.write(self.project)
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        with self.database.write(self.project) as db:
+            db.barred_from_main = self.barred_from_main
+            yield db
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_BODY_BYTES = 2**20
+MAX_BODY_BYTES = 4 * 2**20
 
 _POLICY = (
     "default-src 'self'",

@@ -211,6 +211,7 @@ def upgrade() -> None:
         sa.Column("revision_time_given", sa.Boolean(), nullable=False),
         sa.Column("key", sa.Text(), nullable=True),
         sa.Column("shard_count", sa.Integer(), nullable=True),
+        sa.Column("barred", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("branch", sa.Text(), nullable=True),
         sa.Column("partial", sa.Boolean(), nullable=False),
