@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -52,7 +52,7 @@ def up(
     from workers.config import load_config
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # until the agent takes over
-    own_settings = {"log_level": os.environ.get("CHIPBOARD_LOG_LEVEL") or "warning"}
+    own_settings: dict[str, Any] = {"log_level": os.environ.get("CHIPBOARD_LOG_LEVEL") or "warning"}
     own_settings |= {"db": sqlite_url(data)} if data else {}
     address, config = f"http://{LOOPBACK}:{port}", load_config()
     with (

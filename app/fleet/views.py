@@ -166,7 +166,7 @@ def count_jobs(db: Transaction) -> Counter[str]:
     query = select(Job.state, func.count()).where(Job.state.in_([JobState.QUEUED, JobState.RUNNING]))
     if db.only_project:
         query = query.where(Job.project == db.only_project)
-    return Counter({state: count for state, count in db.execute(query.group_by(Job.state))})
+    return Counter(dict(db.execute(query.group_by(Job.state)).all()))
 
 
 def events_of(db: Transaction, device: Device, limit: int = 100) -> list[Event]:

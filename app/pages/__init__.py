@@ -4,11 +4,12 @@ from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
 
-from app.pages import assets
+from app.pages import assets, fleet
 from app.pages.rendering import render
 
 _ROUTERS = [
     assets.router,
+    fleet.router,
 ]
 
 
