@@ -123,7 +123,8 @@ def _split(
     elif query.by == "width":
         chosen = {str(width): table[:, WIDTH] == width for width in np.unique(table[:, WIDTH]) if width}
     else:
-        of_run = [_key(targets[run.target_id], query.by) for run in runs]
+        of_target = {target.id: _key(target, query.by) for target in targets.values()}
+        of_run = [of_target[run.target_id] for run in runs]
         keys = devices if query.by == "device" else [of_run[owner] for owner in owners.tolist()]
         codes = {key: code for code, key in enumerate(sorted(set(keys)))}
         coded = np.fromiter(map(codes.__getitem__, keys), np.int32, len(keys))

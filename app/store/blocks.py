@@ -1,5 +1,7 @@
 """A part's durations, notes, metrics and logs, in compressed blocks of neighbouring tests."""
 
+import math
+import struct
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
@@ -20,6 +22,7 @@ from app.store.packing import compress, pack, unpack
 BLOCK_TESTS = 4096
 # Shorter logs compress several times better together than alone. Longer ones are shared between runs.
 LONG_LOG = 4096
+_FLOAT = struct.Struct("<f")
 
 
 class Kind(StrEnum):
@@ -113,10 +116,11 @@ class BlockReader:
     def durations(self) -> dict[tuple[int, int], float]:
         found = {}
         for (part_id, position), content in _contents(self._db, self._suite_id, Kind.DURATIONS, self._wanted):
-            seconds = _seconds(content)
+            planes = zstandard.decompress(content)
             for number, place in self._wanted[part_id, position]:
-                if (value := float(seconds[place])) == value:
-                    found[part_id, number] = float(f"{value:.7g}")  # the digits that 32 bits hold
+                [seconds] = _FLOAT.unpack(planes[place :: len(planes) // _FLOAT.size])
+                if not math.isnan(seconds):
+                    found[part_id, number] = float(f"{seconds:.7g}")  # the digits that 32 bits hold
         return found
 
     def notes(self) -> dict[tuple[int, int], Note]:
@@ -142,7 +146,8 @@ def all_durations(db: Transaction, suite_id: int, part_id: int, count: int) -> N
     """In the order of the part's test numbers."""
     seconds = np.full(count, np.nan, np.float32)
     for (_, position), content in _contents(db, suite_id, Kind.DURATIONS, _every_block(part_id, count)):
-        seconds[position * BLOCK_TESTS : (position + 1) * BLOCK_TESTS] = _seconds(content)
+        planes = np.frombuffer(zstandard.decompress(content), np.uint8).reshape(4, -1)
+        seconds[position * BLOCK_TESTS : (position + 1) * BLOCK_TESTS] = planes.T.flatten().view("<f4")
     return seconds
 
 
@@ -155,11 +160,6 @@ def all_values(db: Transaction, suite_id: int, part_id: int, count: int, kind: K
 
 def _every_block(part_id: int, count: int) -> set[tuple[int, int]]:
     return {(part_id, start // BLOCK_TESTS) for start in range(0, count, BLOCK_TESTS)}
-
-
-def _seconds(content: bytes) -> NDArray[np.float32]:
-    planes = np.frombuffer(zstandard.decompress(content), np.uint8).reshape(4, -1)
-    return np.ascontiguousarray(planes.T).view("<f4").ravel()
 
 
 def _contents(
