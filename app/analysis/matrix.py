@@ -12,7 +12,7 @@ from app.analysis.explain import explain
 from app.analysis.issue_matching import IssueLink, match_issues
 from app.analysis.paging import CountedPage, Window
 from app.analysis.runs import Tally, get_runs, require_one_suite, tally_of
-from app.analysis.selection import NO_VALUE, RunRef, revision_runs
+from app.analysis.selection import NO_VALUE, RunRef, expected_chipsets, revision_runs
 from app.analysis.suite_tests import NamedTest, NameFilter, SuiteTests
 from app.errors import BadInput, NotFound
 from app.hardware.chipsets import is_cpu
@@ -213,9 +213,7 @@ def _choose_runs(
     order = {target_id: place for place, target_id in enumerate(targets)}
     refs.sort(key=lambda run: (order[run.target_id], run.device or "", run.driver or ""))
     reported = {targets[run.target_id].chipset for run in refs}
-    missing = [
-        chipset for chipset in dict.fromkeys(t.chipset for t in targets.values()) if chipset not in reported
-    ]
+    missing = [chipset for chipset in expected_chipsets(db, targets, refs) if chipset not in reported]
     return suite, targets, refs, missing
 
 

@@ -155,7 +155,7 @@ def _uncounted(
         .limit(1)
     )
     in_view = newest.where(on_branch([suite], branch))
-    columns = (in_view.where(~Run.partial), in_view if branch else newest)
+    columns = (in_view.where(~Run.partial), in_view if branch else newest.where(~Run.barred))
     rows = db.execute(
         select(Target.id, *(query.scalar_subquery() for query in columns)).where(Target.suite_id == suite.id)
     )

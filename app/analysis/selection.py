@@ -1,7 +1,7 @@
 """Which runs a view reads: filters, the main branch, and what counts at a revision."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -90,6 +90,16 @@ _TARGET_ORDER = (Project.name, Suite.name, Target.kind.desc(), Target.chipset, T
 
 def targets_of(db: Transaction, suite: Suite, kind: RunKind | None = None) -> dict[int, Target]:
     return find_targets(db, RunFilter(project=suite.project.name, suite=suite.name, kind=kind))
+
+
+def expected_chipsets(db: Transaction, targets: Mapping[int, Target], runs: Iterable[RunRef]) -> list[str]:
+    """Those of the runs, and those whose absence is news: a token barred from main cannot add to these."""
+    trusted = select(Run.id).where(Run.target_id == Target.id, ~Run.barred).exists()
+    ids = {
+        *db.scalars(select(Target.id).where(Target.id.in_(targets), trusted)),
+        *(run.target_id for run in runs),
+    }
+    return list(dict.fromkeys(target.chipset for target in targets.values() if target.id in ids))
 
 
 def on_branch(suites: Iterable[Suite], branch: str | None = None) -> Condition:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from app.analysis.runs import Tally, tally_of
-from app.analysis.selection import NO_VALUE, latest_runs, revision_runs, targets_of
+from app.analysis.selection import NO_VALUE, expected_chipsets, latest_runs, revision_runs, targets_of
 from app.hardware.chipsets import is_cpu
 from app.hardware.dtypes import DTYPES, DType, Typing
 from app.models import Suite
@@ -111,7 +111,7 @@ def heat_map(
     runs = [run for run in runs if run.target_id in targets and run.complete]
     breakdowns = load_breakdowns(db, (run.id for run in runs))
     columns, counted = [], []
-    for chipset in dict.fromkeys(target.chipset for target in targets.values()):
+    for chipset in expected_chipsets(db, targets, runs):
         own = [run for run in runs if targets[run.target_id].chipset == chipset]
         revisions = list(dict.fromkeys(run.revision for run in own if run.revision))
         columns.append(

@@ -1,14 +1,13 @@
 """Signing in by pasting a token or by a one-time link, and signing out."""
 
 import secrets
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 from fastapi.responses import RedirectResponse
-from fastapi.templating import Jinja2Templates
 
 from app.errors import Unauthenticated
+from app.pages.rendering import render
 from app.store.database import Transaction
 from app.store.sessions import end_session, start_session, use_link
 from app.store.tokens import known_token
@@ -69,13 +68,15 @@ def _signed_in(request: Request, db: Transaction, token_id: int, next: str) -> R
 
 def _form(request: Request, caller: Caller, next: str, error: str | None = None) -> Response:
     cookie = request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(32)
-    values = {
-        "next": path_on_site(request, next),
-        "error": error,
-        "form_token": caller.csrf_token or csrf_token_of(cookie),
-    }
-    response = Jinja2Templates(Path(__file__).parent.parent / "templates").TemplateResponse(
-        request, "sign_in.html", values, 401 if error else 200
+    form_token = caller.csrf_token or csrf_token_of(cookie)
+    response = render(
+        request,
+        caller,
+        "sign_in.html",
+        status=401 if error else 200,
+        next=next,
+        error=error,
+        form_token=form_token,
     )
     set_cookie(request, response, FORM_COOKIE, cookie)
     return response

@@ -7,10 +7,11 @@ import shutil
 import signal
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -23,12 +24,15 @@ from app.store.outages import refusing_in_outages
 SMALL_BYTES = 256 * 1024
 # Half of the cores stay with the pages and the database.
 PROCESSES = min(4, max(1, (os.cpu_count() or 1) // 2))
+SPOOL_PREFIX = "chipboard-spool-"
+FORGOTTEN_SECONDS = 24 * 3600
 
 
 class Intake:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._spool = Path(tempfile.mkdtemp(prefix="chipboard-"))
+        _remove_forgotten_spools()
+        self._spool = Path(tempfile.mkdtemp(prefix=SPOOL_PREFIX))
         self._pool = self._new_pool()
 
     def _new_pool(self) -> ProcessPoolExecutor:
@@ -65,6 +69,14 @@ class Intake:
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         shutil.rmtree(self._spool, ignore_errors=True)
+
+
+def _remove_forgotten_spools() -> None:
+    """Left by a power cut, or a kill of all the service's processes. An idle replica makes its own again."""
+    for spool in Path(tempfile.gettempdir()).glob(f"{SPOOL_PREFIX}*"):
+        with suppress(OSError):
+            if time.time() - spool.stat().st_mtime > FORGOTTEN_SECONDS:
+                shutil.rmtree(spool)
 
 
 def _prepare_process(spool: Path) -> None:

@@ -75,7 +75,8 @@ def path_on_site(request: Request, wanted: str) -> str:
     root = root_of(request)
     if not re.fullmatch(r"/(?![/\\])[^\0-\x1f\x7f]*", wanted):
         return f"{root}/"
-    return wanted if wanted.startswith(f"{root}/") else root + wanted
+    path = wanted if wanted.startswith(f"{root}/") else root + wanted
+    return f"{root}/" if path.startswith(root + SIGN_IN) else path
 
 
 def redirect_to_sign_in(request: Request) -> Response:
