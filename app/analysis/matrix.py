@@ -42,6 +42,7 @@ class MatrixQuery(NameFilter):
     differing: bool = False
     status: str | None = None  # in any column
     explanation: str | None = None  # the id of one of the revision's
+    issue: int | None = None  # the id of a known issue, for the failures that it covers
 
 
 @dataclass
@@ -109,6 +110,9 @@ class Matrix:
         if query.explanation:
             findings = explain(self._db, self._suite, query.revision, query.kind)
             tests &= union(found for explanation, found in findings if explanation.id == query.explanation)
+        if query.issue:
+            known = match_issues(self._db, self._tests, self._targets, self._runs, self._results).values()
+            tests &= union(found for one in known for issue, found in one.items() if issue.id == query.issue)
         return self._tests.narrow(tests, query, self._results.values())
 
     def _differing(self) -> BitMap:

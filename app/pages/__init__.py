@@ -4,18 +4,43 @@ from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
 
-from app.pages import assets, fleet
+from app.pages import (
+    assets,
+    compare,
+    fleet,
+    grids,
+    known_issues,
+    overview,
+    reliability,
+    results,
+    runs,
+    sharing,
+    sign_in,
+    trends,
+)
+from app.pages.choices import NoResultsYet
 from app.pages.rendering import render
 
 _ROUTERS = [
     assets.router,
+    overview.router,
+    runs.router,
+    results.router,
+    trends.router,
+    compare.router,
+    grids.router,
+    reliability.router,
+    known_issues.router,
+    sharing.router,
     fleet.router,
+    sign_in.router,
 ]
 
 
 def add_to(app: FastAPI) -> None:
     for router in _ROUTERS:
         app.include_router(router, include_in_schema=False)
+    app.add_exception_handler(NoResultsYet, lambda request, _: render(request, None, "welcome.html"))
 
 
 def error_page(request: Request, status: int, detail: str) -> Response:

@@ -6,12 +6,14 @@ from fastapi import Request
 from fastapi.responses import RedirectResponse
 
 from app.pages.assets import asset_path
+from app.web.parameters import site_url
 
 LONGEST_VALUE = 2000  # proxies refuse much longer addresses
 
 
 class Links:
     def __init__(self, request: Request) -> None:
+        self._request = request
         self._root: str = request.scope.get("root_path", "").rstrip("/")
         self.path: str = request.scope["path"].removeprefix(self._root) or "/"
         self.query = dict(request.query_params)
@@ -26,6 +28,10 @@ class Links:
     def here(self, **changes: object) -> str:
         """This page from its first row, with some parameters changed."""
         return self.url(quote(self.path), **self.query | {"cursor": None} | changes)
+
+    def absolute(self, path: str, /, **query: object) -> str:
+        """For a command or a snippet that is used elsewhere."""
+        return site_url(self._request) + self.url(path, **query).removeprefix(self._root)
 
     def asset(self, name: str) -> str:
         return self._root + asset_path(name)

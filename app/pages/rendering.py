@@ -5,8 +5,10 @@ from typing import Any
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from app.analysis.gate import plural
+from app.analysis.explain import Explanation
+from app.analysis.wording import plural
 from app.hardware.chipsets import is_cpu
 from app.hardware.dtypes import DTYPES
 from app.pages.budget import COLUMNS, ROWS, Budget
@@ -16,6 +18,14 @@ from app.scopes import Scope
 from app.status import FAILING, STATUSES, WORKS, count_of
 from app.web import wording
 from app.web.access import Caller
+
+
+def _sentence(explanation: Explanation) -> Markup:
+    def marked(value: str) -> str:
+        return Markup("<b>{}</b>").format(wording.clip(value, 60)) + " (CPU)" * is_cpu(value)
+
+    return Markup(explanation.sentence(marked))
+
 
 _templates = Environment(
     loader=PackageLoader("app"),
@@ -34,6 +44,8 @@ _templates.filters |= {
     "short": wording.short_revision,
     "number": "{:,}".format,
     "plural": plural,
+    "sentence": _sentence,
+    "steps": wording.directory_steps,
     "sparkline": sparkline,
     "failing": lambda counts: count_of(counts, FAILING),
     "works": lambda counts: count_of(counts, WORKS),
@@ -52,7 +64,7 @@ _templates.globals |= {
 def render(
     request: Request, caller: Caller | None, template: str, /, *, status: int = 200, **context: Any
 ) -> HTMLResponse:
-    """Templates get `url`, `here` and `asset` for addresses, `fit` for lists, and `path` and `query`."""
+    """Templates get `url`, `here`, `absolute` and `asset` for addresses, `path`, `query`, and `fit`."""
     links, budget = Links(request), Budget()
     chunks = _templates.get_template(template).generate(
         context,
@@ -60,6 +72,7 @@ def render(
         visitor=caller,
         url=links.url,
         here=links.here,
+        absolute=links.absolute,
         asset=links.asset,
         path=links.path,
         query=links.query,

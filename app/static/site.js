@@ -67,7 +67,6 @@ addEventListener("DOMContentLoaded", () => {
   for (const line of document.querySelectorAll(".log mark")) {
     line.parentElement.scrollTop = line.offsetTop - line.parentElement.clientHeight / 3;
   }
-  for (const box of document.querySelectorAll(".scroll:has(.newest-last)")) box.scrollLeft = box.scrollWidth;
   const current = document.querySelector("header nav [aria-current]");
   if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 2;
 });

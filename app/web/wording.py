@@ -51,3 +51,9 @@ def short_revision(revision: str | None) -> str:
         return "no revision"
     commit = re.fullmatch(r"([0-9a-f]{8})[0-9a-f]{12,}(-dirty)?", revision)
     return commit[1] + (commit[2] or "") if commit else clip(revision, 28)
+
+
+def directory_steps(path: str) -> list[tuple[str, str]]:
+    """Each level of a directory: its own name, and the path up to it."""
+    ends = r" :: |::|[/@]" if re.search(r"::|[/@]", path) else r"\."
+    return [(step[0], path[: step.end()]) for step in re.finditer(rf"(?s).+?(?:{ends}|\Z)", path)]

@@ -1,0 +1,148 @@
+"""Two runs, or two revisions, drivers or toolchains, set against each other."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from app.analysis.baseline import base_of
+from app.analysis.compare import Change, RunPair
+from app.analysis.fleet_compare import Axis, compare_fleet
+from app.analysis.paging import Window
+from app.analysis.results import result_detail
+from app.analysis.run_view import RunView
+from app.analysis.runs import get_run, list_runs, summary_of
+from app.analysis.selection import RunFilter
+from app.analysis.suites import recent_values
+from app.analysis.timing import find_shifts
+from app.errors import BadInput, NotFound
+from app.pages.choices import FirstColumn, Rows, choose_suite
+from app.pages.links import Links
+from app.pages.logs import excerpt
+from app.pages.rendering import render
+from app.status import FAILING
+from app.web.access import Reader
+from app.web.parameters import OptionalId, QueryId, WhichNames
+
+OFFERED_RUNS = 60
+
+router = APIRouter(prefix="/compare")
+
+
+@router.get("")
+def compare_page(
+    request: Request,
+    caller: Reader,
+    where: WhichNames,
+    window: Rows,
+    base: OptionalId = None,
+    head: OptionalId = None,
+    change: Change | None = None,
+    project: str | None = None,
+    suite: str | None = None,
+) -> Response:
+    with caller.read() as db:
+        if base and head:
+            found = RunPair(db, base, head, where).compare(change, window)
+            return render(request, caller, "compare/runs.html", found=found, where=asdict(where))
+        if given := head or base:
+            run = summary_of(get_run(db, given))
+            project, suite = run.project, run.suite
+        choice = choose_suite(db, project, suite)
+        runs = list_runs(db, RunFilter(**choice.scope), Window(OFFERED_RUNS)).items
+        if given and run not in runs:
+            runs.insert(0, run)
+        head = head or runs[0].id
+        if base is None and (usual := base_of(db, get_run(db, head))):
+            base = usual.id
+            if all(one.id != base for one in runs):
+                runs.append(summary_of(get_run(db, base)))
+        recent = recent_values(db, **choice.scope)
+    base = base or next((one.id for one in runs if one.id != head), head)
+    return render(
+        request,
+        caller,
+        "compare/choose.html",
+        **choice.context,
+        runs=runs,
+        base=base,
+        head=head,
+        recent=recent,
+    )
+
+
+@router.get("/picked")
+def open_picked_runs(
+    request: Request,
+    caller: Reader,
+    run: Annotated[list[int] | None, Query()] = None,
+    matrix: bool = False,
+    dtype: str | None = None,
+    width: str | None = None,
+) -> Response:
+    """From the check boxes in the list of runs."""
+    if not run:
+        raise BadInput("Tick the runs to compare first.")
+    links, ids = Links(request), sorted(run)
+    if matrix or len(ids) > 2:
+        return links.redirect("/matrix", runs=ids, dtype=dtype, width=width)
+    return links.redirect(
+        "/compare", base=ids[0] if ids[1:] else None, head=ids[-1], dtype=dtype, width=width
+    )
+
+
+@router.get("/logs")
+def logs_page(
+    request: Request, caller: Reader, base: QueryId, head: QueryId, test: Annotated[int, Query(ge=0)]
+) -> Response:
+    sides = []
+    with caller.read() as db:
+        for run_id in (base, head):
+            view = RunView(db, run_id)
+            try:
+                result = result_detail(view, test)
+            except NotFound:
+                result = None
+            log = result and excerpt(result.log, result.message, result.status in FAILING)
+            sides.append((summary_of(view.run), result, log))
+    if (named := next((result for _, result, _ in sides if result), None)) is None:
+        raise NotFound(f"Neither run has a result for test {test}.")
+    return render(request, caller, "compare/logs.html", sides=sides, test=named, base=base, head=head)
+
+
+@router.get("/timing")
+def timing_panel(
+    request: Request, caller: Reader, base: QueryId, head: QueryId, window: Rows, metric: str | None = None
+) -> Response:
+    with caller.read() as db:
+        shifts = find_shifts(db, base, head, metric)
+    return render(request, caller, "compare/timing.html", shifts=shifts, base=base, head=head, window=window)
+
+
+@router.get("/fleet")
+def fleet_comparison_page(
+    request: Request,
+    caller: Reader,
+    base: str,
+    head: str,
+    window: Rows,
+    by: Axis = "revision",
+    project: str | None = None,
+    suite: str | None = None,
+    change: Change | None = None,
+    column: FirstColumn = 0,
+) -> Response:
+    with caller.read() as db:
+        choice = choose_suite(db, project, suite)
+        found = compare_fleet(db, choice.row(db), by, base, head, change, window)
+    return render(
+        request,
+        caller,
+        "compare/fleet.html",
+        **choice.context,
+        found=found,
+        by=by,
+        base=base,
+        head=head,
+        column=column,
+    )

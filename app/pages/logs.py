@@ -1,0 +1,74 @@
+"""A log as people read it: in its own colours, and opened at the line that tells."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markupsafe import Markup, escape
+from rich.ansi import AnsiDecoder
+from rich.color import ColorSystem
+from rich.style import Style
+
+from app.hardware.causes import FAILURE, ROOT_CAUSE
+from app.web.wording import clip
+
+SHOWN_LINES = 500
+LONGEST_LINE = 3000
+# A log is shown from its top if the telling line comes within so many characters.
+LEAD_IN = 12_000
+QUOTED = 60
+
+
+@dataclass
+class Excerpt:
+    lines: list[str]
+    start: int
+    telling: int | None
+
+    def shown(self) -> Iterator[Markup]:
+        decoder = AnsiDecoder()  # keeps a colour from one line to the next
+        for place, line in enumerate(self.lines[self.start : self.start + SHOWN_LINES], self.start):
+            tag = "mark" if place == self.telling else "span"
+            yield Markup(f"<{tag}>{_coloured(decoder, clip(line, LONGEST_LINE))}</{tag}>")
+
+
+def excerpt(log: str, message: str | None, failed: bool, from_line: int | None = None) -> Excerpt:
+    log = log.replace("\r\n", "\n").rstrip("\n")
+    lines, telling = log.split("\n") if log else [], _telling_line(log, message) if failed else None
+    if from_line:
+        return Excerpt(lines, max(min(from_line, len(lines)) - 1, 0), telling)
+    start, room = telling or 0, LEAD_IN
+    while start and (room := room - min(len(lines[start - 1]), LONGEST_LINE) - 40) > 0:
+        start -= 1
+    return Excerpt(lines, start, telling)
+
+
+def _telling_line(log: str, message: str | None) -> int | None:
+    if message and (at := log.find(message[:QUOTED])) >= 0:
+        return log.count("\n", 0, at)
+    text = log.encode(errors="replace")  # the message was put together from several lines
+    found = (rules.first_in(text) for rules in (ROOT_CAUSE, FAILURE))
+    return next((text.count(b"\n", 0, at) for at in found if at is not None), None)
+
+
+def _coloured(decoder: AnsiDecoder, line: str) -> str:
+    if "\x1b" not in line and not decoder.style:
+        return escape(line)
+    try:
+        text = decoder.decode_line(line)
+    except ValueError:  # rich takes digits such as ² for a number
+        return escape(line)
+    pieces, done = [], 0
+    for start, end, style in text.spans:
+        if isinstance(style, Style) and (classes := _classes(style)):
+            pieces += [
+                escape(text.plain[done:start]),
+                Markup('<span class="{}">{}</span>').format(classes, text.plain[start:end]),
+            ]
+            done = end
+    return "".join([*pieces, escape(text.plain[done:])])
+
+
+def _classes(style: Style) -> str:
+    """Only the eight basic colours, which the themes keep readable. Backgrounds and links are dropped."""
+    number = style.color.downgrade(ColorSystem.STANDARD).number if style.color else None
+    return " ".join(["bold"] * bool(style.bold) + ([] if number is None else [f"c{number % 8}"]))

@@ -1,0 +1,123 @@
+"""One result with its log, and one test on every device."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from app.analysis.history import HistoryEntry, OneTest
+from app.analysis.results import OtherTry, ResultDetail, result_detail
+from app.analysis.run_view import RunView
+from app.analysis.runs import summary_of
+from app.analysis.trends import MAX_REVISIONS
+from app.errors import NotFound
+from app.pages.budget import COLUMNS
+from app.pages.choices import FirstColumn, Rows
+from app.pages.logs import excerpt
+from app.pages.rendering import render
+from app.status import FAILING, Status
+from app.web.access import Reader
+from app.web.parameters import Id, Revisions, TestId, WhichRuns
+
+Place = Annotated[int | None, Query(ge=1)]
+
+router = APIRouter()
+
+
+@router.get("/runs/{run_id}/results/{test_id}")
+def result_page(
+    request: Request, caller: Reader, run_id: Id, test_id: TestId, other: Place = None, line: Place = None
+) -> Response:
+    with caller.read() as db:
+        view = RunView(db, run_id)
+        run, result = summary_of(view.run), result_detail(view, test_id)
+    shown = _try_of(result, other)
+    log = excerpt(shown.log, result.message, shown.status in (*FAILING, Status.XFAIL), line)
+    return render(request, caller, "result.html", run=run, result=result, log=log, other=other)
+
+
+@router.get("/runs/{run_id}/results/{test_id}/log")
+def raw_log(caller: Reader, run_id: Id, test_id: TestId, other: Place = None) -> Response:
+    with caller.read() as db:
+        log = _try_of(result_detail(RunView(db, run_id), test_id), other).log
+    return PlainTextResponse(log.encode(errors="replace"), headers={"X-Content-Type-Options": "nosniff"})
+
+
+def _try_of(result: ResultDetail, other: int | None) -> ResultDetail | OtherTry:
+    if other is None:
+        return result
+    if other > len(result.other_tries):
+        raise NotFound("This result has no such attempt.")
+    return result.other_tries[other - 1]
+
+
+@dataclass
+class Grid:
+    """A test's entries, laid out as devices by revisions."""
+
+    revisions: list[HistoryEntry]  # one of each, newest first
+    lanes: list[tuple[HistoryEntry, dict[str | int, list[HistoryEntry]]]]
+
+
+def _grid(entries: list[HistoryEntry]) -> Grid:
+    lanes: dict[tuple[object, ...], dict[str | int, list[HistoryEntry]]] = {}
+    for entry in reversed(entries):
+        lane = (entry.kind != "device", entry.chipset or "", entry.variant or "", entry.device or "")
+        lanes.setdefault(lane, defaultdict(list))[entry.revision or entry.run_id].append(entry)
+    return Grid(
+        list({entry.revision or entry.run_id: entry for entry in reversed(entries)}.values()),
+        [(next(iter(cells.values()))[0], dict(cells)) for _, cells in sorted(lanes.items())],
+    )
+
+
+@router.get("/tests/{test_id}")
+def test_page(
+    request: Request,
+    caller: Reader,
+    test_id: TestId,
+    where: WhichRuns,
+    window: Rows,
+    last: Revisions = COLUMNS,
+    column: FirstColumn = 0,
+) -> Response:
+    with caller.read() as db:
+        test = OneTest(db, test_id, where).timeline(last)
+    metrics = {
+        name
+        for entry in test.entries
+        for name, value in entry.metrics.items()
+        if isinstance(value, int | float) and not isinstance(value, bool)
+    }
+    grid = _grid(test.entries)
+    return render(
+        request,
+        caller,
+        "test/test.html",
+        test=test,
+        where=asdict(where),
+        grid=grid,
+        lanes=window.cut(grid.lanes),
+        metrics=sorted(metrics),
+        last=last,
+        further=min(last * 4, MAX_REVISIONS),
+        column=column,
+    )
+
+
+@router.get("/tests/{test_id}/breaks")
+def breaks_panel(request: Request, caller: Reader, test_id: TestId, where: WhichRuns) -> Response:
+    with caller.read() as db:
+        test = OneTest(db, test_id, where).timeline(COLUMNS)
+    return render(request, caller, "test/breaks_panel.html", test=test, further=COLUMNS * 4)
+
+
+@router.get("/tests/{test_id}/history")
+def history_panel(
+    request: Request, caller: Reader, test_id: TestId, where: WhichRuns, window: Rows
+) -> Response:
+    with caller.read() as db:
+        one = OneTest(db, test_id, where)
+        test, history = one.timeline(1), one.history(window)
+    return render(request, caller, "test/history.html", test=test, history=history, where=asdict(where))

@@ -1,0 +1,60 @@
+"""Pass rate over revisions, as a chart or as a table."""
+
+from dataclasses import asdict, replace
+from typing import Literal, get_args
+
+from fastapi import APIRouter, Request, Response
+
+from app.analysis.suites import recent_values
+from app.analysis.trends import Dimension, trend
+from app.pages.choices import FirstColumn, Rows, choose_suite
+from app.pages.rendering import render
+from app.web.access import Reader
+from app.web.parameters import TrendOptions, WhichRuns
+
+USUAL_REVISIONS = 60
+
+router = APIRouter()
+
+
+@router.get("/trends")
+def trends_page(
+    request: Request,
+    caller: Reader,
+    where: WhichRuns,
+    options: TrendOptions,
+    window: Rows,
+    view: Literal["chart", "table"] = "chart",
+    show: Literal["pass_rate", "coverage"] = "pass_rate",
+    column: FirstColumn = 0,
+) -> Response:
+    if "last" not in request.query_params:
+        options = replace(options, last=USUAL_REVISIONS)
+    with caller.read() as db:
+        choice = choose_suite(db, where.project, where.suite)
+        if options.by == "suite":
+            where = replace(where, suite=None)
+        else:
+            where = replace(where, **choice.scope)
+            if where.kind is None and choice.usual_kind == "compile":
+                where = replace(where, kind="compile")
+        found, recent = trend(db, where, options), recent_values(db, where.project, where.suite)
+    points = {(series.key, point.position): point for series in found.series for point in series.points}
+    revisions = {point.position: point for point in points.values()}
+    return render(
+        request,
+        caller,
+        "trends/trends.html",
+        **choice.context,
+        trend=found,
+        points=points,
+        revisions=[revisions[position] for position in sorted(revisions, reverse=True)],
+        where=asdict(where),
+        options=asdict(options),
+        dimensions=get_args(Dimension),
+        recent=recent,
+        window=window,
+        view=view,
+        show=show,
+        column=column,
+    )
