@@ -60,7 +60,7 @@ def read_everything(http, under="/api/v1", headers=None, **given):
             names = {field.alias for one in dependants(route.dependant) for field in one.query_params}
             query = {name: wanted[name] for name in names & wanted.keys()}
             if "gate" in path:
-                del query["base"]
+                query.pop("base", None)
             answers[path] = http.get(filled(path, **wanted), params=query, headers=headers)
     return answers
 
