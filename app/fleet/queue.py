@@ -45,12 +45,13 @@ def _from_run(db: Transaction, request: JobRequest, run_id: int, devices: list[D
     offering = [device for device in devices if suite in suites_of(device, project)]
     same: dict[str, Any] = {"suite": suite, "project": project, "kind": target.kind}
     same["variant"] = target.variant or None
+    if not (request.has_selector or request.every):
+        own = [device for device in offering if device.name == run.device]
+        same |= {"device": run.device} if own else {"chipset": target.chipset or None}
+        offering = own or offering
     # Any other host tests what it has, and its run says which revision that is.
     if not request.revision and any(device.suites[suite]["takes_revisions"] for device in offering):
         same |= {"revision": run.revision, "branch": run.branch}
-    if not (request.has_selector or request.every):
-        here = any(device.name == run.device for device in offering)
-        same |= {"device": run.device} if here else {"chipset": target.chipset or None}
     if request.failures:
         same["tests"] = failing_names(db, run)
     return request.model_copy(update={name: getattr(request, name) or same[name] for name in same})

@@ -1,0 +1,15 @@
+import pytest
+
+from app.settings import sqlite_url
+from app.store.schema import open_database
+from tests.services import LiveService
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory):
+    """A real service with short leases."""
+    folder = tmp_path_factory.mktemp("service")
+    database = open_database(sqlite_url(folder))
+    with LiveService(database, folder, lease_seconds=3) as service:
+        yield service
+    database.close()
