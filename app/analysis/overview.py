@@ -24,12 +24,15 @@ from app.analysis.selection import (
     targets_of,
 )
 from app.analysis.suite_tests import NamedTest, SuiteTests
+from app.analysis.type_grid import CellState, type_states
 from app.hardware.chipsets import is_cpu
+from app.hardware.dtypes import DType
 from app.models import Run, Suite, Target
 from app.status import added, pass_rate
+from app.store.breakdown import Breakdown
 from app.store.database import Transaction
 from app.store.packing import union
-from app.store.reading import load_results
+from app.store.reading import load_breakdowns, load_results
 from app.store.suites import find_suites
 
 SPARKLINE_REVISIONS = 20
@@ -51,6 +54,7 @@ class TargetState(Tally):
     behind: bool  # other targets have reported a later revision
     change: float | None  # in pass rate, from its revision before
     sparkline: list[float | None]
+    dtypes: dict[DType, CellState]
     newly_failing: int
     compare: tuple[int, int] | None  # base and head of the run with the most new failures
     uncounted: RunSummary | None  # a later run that is incomplete; with no full run, the latest of any sort
@@ -124,6 +128,7 @@ def _suite_state(db: Transaction, suite: Suite, branch: str | None) -> SuiteStat
     new_by_target: dict[int, dict[tuple[int, int], BitMap]] = defaultdict(dict)
     for base, head in pairs:
         new_by_target[head.target_id][base.id, head.id] = new[base.id, head.id]
+    breakdowns = load_breakdowns(db, (run.id for points in history.values() for run in points[-1]))
     return SuiteState(
         project=suite.project.name,
         suite=suite.name,
@@ -134,7 +139,9 @@ def _suite_state(db: Transaction, suite: Suite, branch: str | None) -> SuiteStat
         newly_failing_count=len(everything_new),
         newly_failing=failures,
         targets=[
-            _target_state(target, history.get(key, []), recent, new_by_target[key], uncounted.get(key))
+            _target_state(
+                target, history.get(key, []), recent, new_by_target[key], uncounted.get(key), breakdowns
+            )
             for key, target in targets.items()
             if key in history or key in uncounted
         ],
@@ -178,6 +185,7 @@ def _target_state(
     recent: list[RunRef],
     new: dict[tuple[int, int], BitMap],
     uncounted: RunSummary | None,
+    breakdowns: dict[int, Breakdown],
 ) -> TargetState:
     totals = [added(run.counts for run in point) for point in points]
     rates = [pass_rate(counts) for counts in totals]
@@ -195,6 +203,7 @@ def _target_state(
         behind=bool(latest and recent[-1].revision and latest[0].revision_time < recent[-1].revision_time),
         change=None if before is None or now is None else now - before,
         sparkline=rates,
+        dtypes=type_states(breakdowns[run.id] for run in latest),
         newly_failing=len(union(new.values())),
         compare=max(new, key=lambda pair: len(new[pair]), default=None),
         uncounted=uncounted,

@@ -88,6 +88,11 @@ def _in_order(keys: Iterable[Key]) -> list[Key]:
     return sorted(set(keys), key=lambda key: (DTYPES.index(key[0]), key[1] or 0))
 
 
+def type_states(breakdowns: Iterable[Breakdown]) -> dict[DType, CellState]:
+    counted = _counted(breakdowns, by_width=False)
+    return {key[0]: _cell(counted[key]).state for key in _in_order(counted)}
+
+
 def type_grid(db: Transaction, run_id: int) -> TypeGrid:
     counted = _counted(load_breakdowns(db, [run_id]).values(), by_width=True)
     widths = sorted({width for _, width in counted}, key=lambda width: width or 0)
