@@ -20,6 +20,8 @@ _SEGMENTS = bytes(
     byte if chr(byte) in _WORD else ord("." if chr(byte) in _SEGMENT_ENDS else " ") for byte in range(256)
 )
 _READ_AT_EACH_END = 500
+# Only complex128 ends in three digits. With all other such numbers alike, most segments are in the cache.
+_SERIAL_NUMBER = re.compile(r"[0-9][0-9][0-9]+\b(?<!\D128)")
 
 _GLSL_SUITE = re.compile(r"dEQP-|KHR-|GTF-|spec[@/]|shaders[@/]|glsl")
 _OPENCL_SUITE = re.compile(r"\.cl\b|program@|\.program_test|vload|vstore|fpmath_|intmath_")
@@ -68,8 +70,8 @@ def typing_of_name(name: str) -> Typing:
 
 
 def _mentions(text: str) -> tuple[Mention, ...]:
-    segments = text.encode(errors="replace").translate(_SEGMENTS).decode().split(".")
-    return sum(map(mentions_in, segments), ())
+    segments = text.encode(errors="replace").translate(_SEGMENTS).decode()
+    return sum(map(mentions_in, _SERIAL_NUMBER.sub("999", segments).split(".")), ())
 
 
 def _typing_of_case(mentions: tuple[Mention, ...], case: str) -> Typing:
