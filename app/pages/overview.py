@@ -1,5 +1,6 @@
 """The overview, a revision, and search: the ways in."""
 
+from itertools import pairwise
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -61,7 +62,7 @@ def revision_page(
         if not runs.items:
             raise NotFound(f"Suite {row.name!r} has no such run at revision {revision!r}.")
         explanations = window.cut([found.explanation for found in explain(db, row, revision, kind)])
-    previous = dict(zip(recent, recent[1:], strict=False)).get(revision or "")
+    previous = dict(pairwise(recent)).get(revision or "")
     return render(
         request,
         caller,

@@ -67,6 +67,7 @@ addEventListener("DOMContentLoaded", () => {
   for (const line of document.querySelectorAll(".log mark")) {
     line.parentElement.scrollTop = line.offsetTop - line.parentElement.clientHeight / 3;
   }
+  for (const table of document.querySelectorAll(".latest-last")) table.parentElement.scrollLeft = table.offsetWidth;
   const current = document.querySelector("header nav [aria-current]");
   if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 2;
 });

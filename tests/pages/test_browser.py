@@ -1,0 +1,158 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from app.settings import sqlite_url
+from app.store.schema import open_database
+from tests.browsers import serious_accessibility_faults, settle, sign_in, watched_page
+from tests.pages.site import BROKE_AT, BROKEN, addresses_of, fill
+from tests.services import LiveService, lit_file
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    database = open_database(sqlite_url(folder))
+    with LiveService(database, folder) as live:
+        filled = fill(live)
+        filled.live = live
+        yield filled
+    database.close()
+
+
+@pytest.fixture
+def page(browser, site):
+    with watched_page(browser, site.live.url) as tab:
+        yield tab
+
+
+def follow(page, name, within="main"):
+    with page.expect_navigation():
+        page.locator(within).get_by_role("link", name=name).first.click()
+    settle(page)
+
+
+def test_every_page_is_accessible_and_fits_a_phone(page, site):
+    sign_in(page, site.admin)
+    faults = []
+    for address in [*addresses_of(site), f"/runs/{site.sharded}", site.retry]:
+        page.set_viewport_size({"width": 1280, "height": 720})
+        assert page.goto(address).status == 200
+        settle(page)
+        faults += serious_accessibility_faults(page)
+        page.set_viewport_size({"width": 360, "height": 720})
+        page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=5000)
+    assert not faults
+
+
+def test_the_navigation_stays_in_a_suite(page):
+    page.goto("/flaky?suite=kernels")
+    for name in ("Coverage", "Matrix", "Types", "Compare", "Trends"):
+        follow(page, name, "header.site")
+        expect(page.locator(".menu summary")).to_have_text("kernels")
+        expect(page.locator("header.site [aria-current]")).to_have_text(name)
+    page.locator(".menu summary").click()
+    follow(page, "sharded")
+    expect(page.locator("main")).to_contain_text("Nothing to draw")
+
+
+def test_from_the_overview_to_a_log_its_first_bad_revision_and_a_green_gate(page, site):
+    sign_in(page, site.live.new_token("triage"))
+    page.goto("/")
+    follow(page, "1 test fails only on gfx90a")
+    follow(page, re.compile("^fail$"))
+    expect(page.locator("h1")).to_have_text(BROKEN)
+    expect(page.locator(".log mark .c1")).to_have_text("error:")
+    expect(page.locator(".command").first).to_contain_text("./scan --check")
+    expect(page.locator("#breaks").get_by_role("link", name="Commits")).to_have_attribute(
+        "href", f"https://github.com/example/kernels/compare/r{BROKE_AT - 1}...r{BROKE_AT}"
+    )
+    follow(page, f"r{BROKE_AT}", "#breaks")
+    follow(page, f"Run #{site.runs['node0', BROKE_AT]}")
+    expect(page.locator("#gate")).to_contain_text("The gate blocks")
+
+    page.go_back()
+    follow(page, "Mark as known issue")
+    page.get_by_role("button", name="Save known issue").click()
+    expect(page.locator("#gate")).to_contain_text("The gate passes")
+    expect(page.get_by_role("row", name=BROKEN)).to_contain_text("known: error: mismatch")
+
+    follow(page, "known: error: mismatch")
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Delete").click()
+    expect(page.locator("main h2")).to_have_text(["lane is gone"])
+
+
+def test_a_click_on_a_trend_point_opens_its_runs(page, site):
+    page.goto("/trends?suite=kernels&chipset=gfx90a")
+    settle(page)
+    expect(page.locator(".annotation")).to_have_text("driver")
+    point = page.locator(".scatterlayer .point").nth(BROKE_AT - 1).bounding_box()
+    page.mouse.move(point["x"] + 3, point["y"] + 3)
+    expect(page.locator(".hovertext")).to_contain_text(f"gfx90a at r{BROKE_AT}")
+    page.mouse.click(point["x"] + 3, point["y"] + 3)
+    expected = [f"#{site.runs[device, BROKE_AT]}" for device in ("node1", "node0")]
+    expect(page.get_by_role("link", name=re.compile(r"^#\d+$"))).to_have_text(expected)
+
+
+def test_a_chart_shows_names_as_text(page, site):
+    name = '<a href="/x">A</a>&amp;'
+    site.live.upload({"a": "PASS"}, suite="marked", device=name, revision="<b>1</b>")
+    page.goto("/trends?suite=marked&by=device")
+    expect(page.locator(".legendtext")).to_have_text(name)
+    expect(page.locator(".xtick")).to_have_text("<b>1</b>")
+
+
+def drop(page, content):
+    files = page.evaluate_handle(
+        "text => { const all = new DataTransfer(); all.items.add(new File([text], 'r.json')); return all }",
+        content,
+    )
+    page.dispatch_event(".drop", "drop", {"dataTransfer": files})
+    page.get_by_label("Suite").fill("dropped")
+    page.get_by_role("button", name="Upload").click()
+
+
+def test_a_dropped_file_goes_in_with_the_session(page, site):
+    sign_in(page, site.live.token)
+    page.goto("/upload")
+    drop(page, lit_file({"with the session": "FAIL"}).decode())
+    expect(page.get_by_role("row", name="with the session")).to_contain_text("fail")
+
+
+def test_a_bad_file_is_refused_with_its_cause_and_a_pasted_token_works(page, site):
+    page.goto("/upload")
+    page.get_by_label("Token").fill(site.live.token)
+    drop(page, '{"tests": [')
+    expect(page.get_by_role("alert")).to_contain_text("r.json")
+    assert ["422" in fault for fault in page.faults] == [True]
+    page.faults.clear()
+    drop(page, lit_file({"with a token": "PASS"}).decode())
+    expect(page.get_by_role("row", name="with a token")).to_contain_text("pass")
+
+
+def test_runs_are_filtered_picked_and_compared(page, site):
+    page.goto("/runs?suite=kernels")
+    page.get_by_label("Device").first.select_option("node0")
+    page.get_by_role("button", name="Apply").click()
+    expect(page).to_have_url(re.compile(r"/runs\?suite=kernels&device=node0$"))
+    for revision in (2, 4):
+        page.get_by_label(f"Pick run {site.runs['node0', revision]}", exact=True).check()
+    page.get_by_role("button", name="Compare").click()
+    expect(page.get_by_role("row", name="driver")).to_contain_text("6.4")
+    expect(page.locator("#timing")).to_contain_text("9.0× slower")  # noqa: RUF001
+    follow(page, "Both logs")
+    expect(page.locator(".log")).to_contain_text(["all match", "mismatch at index 7"])
+
+
+def test_search_copy_and_theme_by_keyboard(page, site):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(f"/runs/{site.runs['node0', 4]}/results/{site.tests[BROKEN]}")
+    page.get_by_label("Copy the command that reproduces it").press("Enter")
+    expect(page.get_by_text("Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == f"chipboard run k --only '{BROKEN}'"
+    page.get_by_label("Switch between light and dark").press("Enter")
+    page.keyboard.type("/scan_bf16\n")
+    expect(page.locator("main").get_by_role("link")).to_have_text([BROKEN])
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")

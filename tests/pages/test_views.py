@@ -1,0 +1,167 @@
+"""What single pages say."""
+
+import gzip
+import sys
+
+import pytest
+from lxml import html
+
+from app.settings import sqlite_url
+from tests.pages.site import BROKEN, OLD, fill
+from tests.services import bearer
+
+BROWSER = {"Accept": "text/html"}
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    return sqlite_url(tmp_path)
+
+
+def main_of(answer):
+    return html.fromstring(answer.text).find(".//main")
+
+
+def words(answer):
+    return " ".join(main_of(answer).text_content().split())
+
+
+def test_an_empty_service_says_what_to_run(service):
+    for page in (
+        "",
+        "runs",
+        "trends",
+        "matrix",
+        "heatmap",
+        "compare",
+        "flaky",
+        "coverage",
+        "revision",
+        "badges",
+    ):
+        answer = service.http.get(f"/{page}")
+        assert answer.status_code == 200 and "chipboard run opencl" in words(answer), page
+
+
+def test_an_error_is_a_page_that_names_the_cause(service):
+    service.upload({"a": "PASS"})
+    for address, status, cause in (
+        ("/runs/99", 404, "There is no run 99."),
+        ("/nowhere", 404, "There is no page at this address."),
+        ("/runs/1?status=broken", 422, "'broken' is not a status"),
+        ("/trends?by=colour", 422, "by: Input should be"),
+        ("/compare/picked", 422, "Tick the runs"),
+        ("/compare/logs?base=1&head=1&test=5", 404, "Neither run"),
+        ("/revision?revision=gone", 404, "'gone'"),
+    ):
+        answer = service.http.get(address, headers=BROWSER)
+        assert answer.status_code == status and cause in words(answer), address
+
+
+def test_pages_say_what_the_fleet_shows(service):
+    site = fill(service)
+    service.upload({"c": "PASS"}, kind="compile", chipset="gfx942", revision="r4", branch="main")
+    service.upload({BROKEN: "PASS"}, chipset="gfx1201", revision="r1", branch="main")
+    run = site.runs["node0", 4]
+    for address, said in (
+        ("/", "1 test fails only on gfx90a"),
+        ("/", "x86_64 CPU"),
+        ("/", "incomplete No full run yet"),
+        ("/", "Compile only: no kernel ran gfx942"),
+        ("/", "behind r1"),
+        ("/trends", "Latest by chipset"),
+        ("/trends?suite=kernels&by=dtype&view=table", "bf16"),
+        ("/trends?by=suite", "Latest by suite"),
+        ("/matrix?suite=kernels", "gfx1201missing"),
+        ("/matrix?suite=kernels&issue=1", "Tests 1"),
+        ("/matrix?suite=kernels&differing=true&group=chipset", "2 runs"),
+        ("/heatmap?suite=kernels", "unsupported"),
+        ("/flaky?suite=kernels", "passed on a retry"),
+        ("/coverage?suite=kernels", "1 test needs fp64"),
+        ("/coverage?suite=kernels", "last ran at r1"),
+        ("/known-issues?xpasses=true", "load_f16.cukernels sm_90"),
+        ("/search?q=no member", "no member named 'lane'"),
+        (f"/runs/{run}", "Healthy yesno"),
+        (f"/runs/{run}?directory=k :: scan/&status=failing", "1 test"),
+        (f"/runs/{site.sharded}", "Missing 1 of 2 shards: 2"),
+        (f"/tests/{site.tests[OLD]}", "It has never worked here"),
+        (f"/tests/{site.tests[BROKEN]}?last=1", "Not in these revisions. Look further back"),
+        (f"{site.retry}?other=1", "first try"),
+        ("/compare/fleet?suite=kernels&by=driver&base=6.3&head=6.4", "revision r3 → r4"),
+        ("/compare/fleet?suite=kernels&base=r1&head=r4", "other side: gfx1201, gfx942"),
+    ):
+        assert said in words(service.http.get(address)), address
+
+
+def test_a_known_issue_is_labelled_wherever_its_failure_shows(service):
+    site = fill(service)
+    base, head, test = site.runs["node0", 3], site.runs["node0", 4], site.tests[OLD]
+    for address in (
+        f"/runs/{head}",
+        f"/runs/{head}/clusters",
+        f"/runs/{head}/results/{test}",
+        f"/tests/{test}/history",
+        f"/compare?base={base}&head={head}",
+        f"/compare/logs?base={base}&head={head}&test={test}",
+        "/compare/fleet?suite=kernels&base=r3&head=r4",
+        "/matrix?suite=kernels",
+    ):
+        assert "known: lane is gone" in words(service.http.get(address)), address
+
+
+@pytest.mark.parametrize("name", ["a.b[1]+(x|y) $^\\{2}", "two\nlines", "long" + "." * 3000])
+def test_the_prefilled_issue_covers_just_its_failure(service, name):
+    run = service.upload({name: ("FAIL", "error: same"), "other": ("FAIL", "error: same")})
+    triage = bearer(service.new_token("triage"))
+    query = {"run": run["id"], "test": service.results(run)[name]["test_id"]}
+    [form] = main_of(service.http.get("/known-issues/new", params=query, headers=triage)).forms
+    assert service.http.post(form.action, data=dict(form.form_values()), headers=triage).status_code == 200
+    assert [found for found, result in service.results(run).items() if result["known_issue"]] == [name]
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ({"pattern": "("}, "not a valid RE2"),
+        ({"pattern": "a", "url": "javascript:alert(1)"}, "url: must be an http"),
+        ({"pattern": "a", "dtypes": "f16, half"}, "dtypes: Input should be"),
+        ({}, "Give a pattern"),
+    ],
+)
+def test_a_refused_issue_keeps_what_was_typed(service, typed, cause):
+    service.upload({"a": "FAIL"})
+    typed = {"suite": "kernels", "title": "My words"} | typed
+    answer = service.http.post("/known-issues/new", data=typed, headers=bearer(service.new_token("triage")))
+    assert answer.status_code == 422 and cause in words(answer)
+    assert typed.items() <= dict(main_of(answer).forms[0].fields).items()
+    assert service.items("/known-issues") == []
+
+
+def test_an_upload_token_cannot_make_or_delete_an_issue(service):
+    fill(service)
+    typed = {"suite": "kernels", "title": "Mine", "pattern": "."}
+    for address in ("/known-issues/new", "/known-issues/1/delete"):
+        assert service.http.post(address, data=typed, headers=bearer(service.token)).status_code == 403
+
+
+def test_a_long_log_opens_at_its_error_and_is_whole_as_plain_text(service):
+    log = "<b>fine</b>\n" * 9000 + "error: the cause\n" + "after\n" * 9000
+    run = service.upload({"a": ("FAIL", log)})
+    address = f"/runs/{run['id']}/results/{service.results(run)['a']['test_id']}"
+    assert main_of(service.http.get(address)).findtext(".//mark") == "error: the cause"
+    assert "Lines 1 to 500 of 18,001" in words(service.http.get(address, params={"line": 1}))
+    raw = service.http.get(f"{address}/log")
+    assert (raw.text, raw.headers["content-type"]) == (log, "text/plain; charset=utf-8")
+
+
+def test_static_files_are_compressed_and_cached_by_content(service):
+    service.upload({"a": "PASS"})
+    assert "plotly" not in service.http.get("/").text
+    [script] = html.fromstring(service.http.get("/trends").text).xpath("//script[contains(@src, 'plotly')]")
+    assert "defer" in script.attrib
+    with service.http.stream("GET", script.get("src")) as answer:
+        assert "immutable" in answer.headers["cache-control"]
+        assert b"plotly.js" in gzip.decompress(b"".join(answer.iter_raw()))[:100]
+    assert service.http.get("/static/0/site.js").headers["cache-control"] == "no-store"
+    assert service.http.get("/static/0/nothing.js").status_code == 404
+    assert "plotly" not in sys.modules
