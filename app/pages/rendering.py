@@ -15,7 +15,7 @@ from app.pages.budget import COLUMNS, ROWS, Budget
 from app.pages.links import Links
 from app.pages.sparkline import sparkline
 from app.scopes import Scope
-from app.status import FAILING, STATUSES, WORKS, count_of
+from app.status import EXECUTED, FAILING, STATUSES, WORKS, Counts, count_of
 from app.web import wording
 from app.web.access import Caller
 
@@ -25,6 +25,12 @@ def _sentence(explanation: Explanation) -> Markup:
         return Markup("<b>{}</b>").format(wording.clip(value, 60)) + " (CPU)" * is_cpu(value)
 
     return Markup(explanation.sentence(marked))
+
+
+def _depth(counts: Counts) -> str:
+    """The class that makes a cell redder as more of it fails."""
+    share = count_of(counts, FAILING) / (count_of(counts, EXECUTED) or 1)
+    return "mostly" if share >= 0.5 else "partly" if share >= 0.1 else ""
 
 
 _templates = Environment(
@@ -38,6 +44,7 @@ _templates = Environment(
 _templates.filters |= {
     "ago": wording.ago,
     "clip": wording.clip,
+    "depth": _depth,
     "duration": wording.duration,
     "percent": wording.percent,
     "points": wording.points,

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 from urllib.parse import quote, urlsplit
 
 import pytest
-from fastapi.testclient import TestClient
 from lxml import html
 from sqlalchemy import event
 
@@ -28,9 +27,9 @@ def links_of(answer):
     return html.fromstring(answer.text).xpath("//@href | //@src | //@action | //@hx-get | //@data-source")
 
 
-def test_every_link_leads_somewhere_under_a_path_prefix(service):
+def test_every_link_leads_somewhere_under_a_path_prefix(service_with):
+    service = service_with(public_url="http://testserver/board")
     site = fill(service)
-    service.http = TestClient(service.http.app, root_path="/board")
     waiting, kinds = [f"/board{address}" for address in addresses_of(site)], set()
     for address in waiting:
         kind = re.sub(r"\d+|=[^&]*", "", address)
@@ -95,7 +94,8 @@ class TestOnOneDatabase:
         seen, address = [], f"/runs/{run['id']}"
         while address:
             page = html.fromstring(read(service, address, service.token).text)
-            assert len(names := page.xpath("//a[@class='test']/text()")) < 50
+            names = page.xpath("//a[@class='test']/text()")
+            assert len(names) < 50
             seen += [name[:3] for name in names]
             address = "".join(page.xpath("//a[.='Next']/@href"))
         assert seen == [f"{n:03}" for n in range(70)]
