@@ -82,8 +82,15 @@ def _lease_next(db: Transaction, takes: dict[Device, list[str]], lease: timedelt
     """The oldest job that fits a free device."""
     suites = {suite for names in takes.values() for suite in names}
     queued = select(Job).where(Job.state == JobState.QUEUED)
-    elsewhere = Job.device.is_not(None) & Job.device.not_in([device.name for device in takes])
-    for job in db.scalars(queued.where(Job.suite.in_(suites), ~elsewhere).order_by(Job.id)).all():
+    # Spares an idle worker reading the backlog of others at each heartbeat.
+    likely = queued.where(
+        Job.suite.in_(suites),
+        Job.device.is_(None) | Job.device.in_({device.name for device in takes}),
+        Job.chipset.is_(None)
+        | Job.chipset.in_({device.chipset for device in takes})
+        | (Job.kind == "compile"),
+    )
+    for job in db.scalars(likely.order_by(Job.id)).all():
         device = next((d for d, names in takes.items() if job.suite in names and fits(job, d)), None)
         still_queued = queued.where(Job.id == job.id).with_for_update(skip_locked=True)
         if device and db.scalar(still_queued.execution_options(populate_existing=True)):

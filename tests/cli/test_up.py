@@ -29,10 +29,16 @@ def test_up_runs_kernels_signs_in_runs_again_and_ends_cleanly(tmp_path):
             base_url=f"http://127.0.0.1:{port}", follow_redirects=True, trust_env=False
         ) as http:
             csrf = csrf_on(http.get(link))
-            runs = eventually(lambda: http.get("/api/v1/runs?suite=opencl").json()["items"], 300)
-            assert runs[0]["counts"]["pass"] > 100
-            job = http.post("/fleet/jobs", data={"csrf": csrf, "run": runs[0]["id"], "repeat": 100})
-            eventually(lambda: http.get(job.url.path.replace("/fleet", "/api/v1")).json()["steps"], 300)
+            queued = http.get("/api/v1/jobs").json()["items"]
+            assert queued[-1]["suite"] == "opencl"
+            # One of its tests is enough here.
+            for job in queued:
+                http.post(f"/fleet/jobs/{job['id']}/cancel", data={"csrf": csrf})
+            http.post("/fleet/jobs", data={"csrf": csrf, "suite": "opencl", "filter": "global_memory"})
+            run = eventually(lambda: http.get("/api/v1/runs?suite=opencl").json()["items"], 300)[0]
+            assert run["counts"]["pass"] > 50
+            again = http.post("/fleet/jobs", data={"csrf": csrf, "run": run["id"], "repeat": 100})
+            eventually(lambda: http.get(again.url.path.replace("/fleet", "/api/v1")).json()["steps"])
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
         printed = process.communicate(timeout=60)[0]

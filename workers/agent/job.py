@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from threading import Event, Thread
 
 import msgspec
+import re2
 
 from workers.agent.host import Host, Slot
 from workers.bundle import RunInfo
@@ -61,6 +62,7 @@ def options_for(job: Assignment, named: NamedSuite, slot: Slot, server: str) -> 
     return Options(
         info=info,
         filter=job.filter,
+        filter_engine=re2,  # it matches in linear time, so no pattern can stall the host
         only=job.tests,
         repeat=job.repeat,
         timeout=FILTERED_COMMAND_SECONDS if job.filter and suite.command and not suite.timeout else None,

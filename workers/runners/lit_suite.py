@@ -77,8 +77,10 @@ def _shares(session: Session, tests: Tests, devices: Sequence[Device]) -> list[t
 
 def _chosen(tests: Tests, options: Options) -> list[str]:
     # A case is named TEST:CASE, and either part may hold colons.
-    only = {name[: end.start()] for name in options.only for end in re.finditer(":|$", name)}
-    return [name for name in tests if (not only or name in only) and re.search(options.filter or "", name)]
+    starts = (name[: end.start()] for name in options.only for end in re.finditer(":|$", name))
+    only = {start for start in starts if start in tests} if options.only else tests
+    pattern = options.filter_engine.compile(options.filter or "")
+    return [name for name in tests if name in only and pattern.search(name)]
 
 
 def _tool_versions(session: Session, target: Target, tests: Iterable[RunLines]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import Template
 from threading import Event
+from types import ModuleType
 
 from workers.bundle import RunInfo
 from workers.config import Config, Kind
@@ -23,6 +24,8 @@ class Options:
     info: RunInfo = field(default_factory=RunInfo)
     # A regular expression that is searched for in each test's name.
     filter: str | None = None
+    # Python's `re`, as in lit, unless the filter is a stranger's.
+    filter_engine: ModuleType = re
     # Exact names of results. A case stands for its test.
     only: tuple[str, ...] = ()
     repeat: int = 1
@@ -38,8 +41,8 @@ class Options:
 
     def __post_init__(self) -> None:
         try:
-            re.compile(self.filter or "")
-        except re.error as error:
+            self.filter_engine.compile(self.filter or "")
+        except self.filter_engine.error as error:
             raise WorkerError(f"The filter is not a regular expression: {error}") from None
         index, count = self.shard
         if not 1 <= index <= count:

@@ -5,7 +5,7 @@ from app.store.schema import open_database
 from tests.services import LiveService
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def live(tmp_path_factory):
     """A real service with short leases."""
     folder = tmp_path_factory.mktemp("service")

@@ -69,7 +69,7 @@ def test_a_job_whose_worker_is_killed_finishes_exactly_once(live, start_worker, 
     (tmp_path / "go").touch()
     assert process.wait(60) == 0
 
-    (run,) = live.items("/runs")
+    (run,) = live.items("/runs", suite="gated")
     assert (run["host"], run["total"], run["complete"]) == (survivor, 2, True)
     assert [user.job(job)[name] for name in ("state", "tries", "run_ids")] == ["done", 2, [run["id"]]]
     assert user.send("POST", f"/jobs/{waiting['id']}/cancel").json()["tries"] == 0
