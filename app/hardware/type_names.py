@@ -20,8 +20,8 @@ _SEGMENTS = bytes(
     byte if chr(byte) in _WORD else ord("." if chr(byte) in _SEGMENT_ENDS else " ") for byte in range(256)
 )
 _READ_AT_EACH_END = 500
-# Only complex128 ends in three digits. With all other such numbers alike, most segments are in the cache.
-_SERIAL_NUMBER = re.compile(r"[0-9][0-9][0-9]+\b(?<!\D128)")
+# Few types end in three digits. With all other such numbers made alike, most segments are in the cache.
+_SERIAL_NUMBER = re.compile(r"[0-9][0-9][0-9]+\b(?<!\D128)(?<!loat16\d)(?<!loat1616)")
 
 _GLSL_SUITE = re.compile(r"dEQP-|KHR-|GTF-|spec[@/]|shaders[@/]|glsl")
 _OPENCL_SUITE = re.compile(r"\.cl\b|program@|\.program_test|vload|vstore|fpmath_|intmath_")
