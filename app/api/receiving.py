@@ -1,17 +1,16 @@
 """Gets a request's result files onto disk, unpacked, without holding any of them in memory."""
 
 import asyncio
-import gzip
-import zlib
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import xxhash
 import zstandard
 from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
+from isal import igzip, isal_zlib
 from python_multipart import FormParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, parse_options_header
@@ -24,6 +23,7 @@ CHUNK = 2**20
 ZSTD_BITE = 512  # each byte of it can unpack to 32 KiB
 MAX_FILES = 10_000
 SILENT_SECONDS = 300
+_NOT_VALID = (igzip.BadGzipFile, cast(type[Exception], isal_zlib.error), zstandard.ZstdError, EOFError)
 
 
 async def receive_files(request: Request, folder: Path, settings: Settings) -> list[ResultFile]:
@@ -69,12 +69,13 @@ async def _next_chunk(stream: AsyncIterator[bytes]) -> bytes:
         raise HTTPException(408, f"No more of the upload came for {SILENT_SECONDS} seconds.") from None
 
 
-def _chunks(file: BinaryIO | gzip.GzipFile, size: int = CHUNK) -> Iterator[bytes]:
+def _chunks(file: BinaryIO | igzip.IGzipFile, size: int = CHUNK) -> Iterator[bytes]:
     return iter(partial(file.read, size), b"")
 
 
 def _gunzip(packed: BinaryIO) -> Iterator[bytes]:
-    return _chunks(gzip.GzipFile(fileobj=packed))
+    """ISA-L unpacks three to six times as fast as zlib."""
+    return _chunks(igzip.IGzipFile(fileobj=packed))  # type: ignore[no-untyped-call]
 
 
 def _unzstd(packed: BinaryIO) -> Iterator[bytes]:
@@ -106,7 +107,7 @@ def _unpack(packed_path: Path, encoding: str, limit: int) -> ResultFile:
                     raise _too_large("unpacks to", limit)
                 digest.update(chunk)
                 file.write(chunk)
-        except (gzip.BadGzipFile, zlib.error, zstandard.ZstdError, EOFError) as error:
+        except _NOT_VALID as error:
             raise BadInput(f"The body is not valid {encoding}: {error}.") from None
     packed_path.unlink()
     return ResultFile(None, path, digest.digest())

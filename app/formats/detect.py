@@ -38,7 +38,29 @@ JSON_OBJECT = re.compile(r'\s*\{\s*(?:["}]|\Z)')
 
 def read_report(path: Path, max_results: int) -> Report:
     """Read an unpacked result file, or raise BadInput or TooLarge."""
-    source, builder = Source(path, max_results), ReportBuilder(max_results)
+    return _read(Source(path, max_results), ReportBuilder(max_results))
+
+
+class _Counted(Exception):
+    pass
+
+
+class _Counting(Source):
+    def check_count(self, marker: bytes, spare: int = 0) -> None:
+        raise _Counted(max(self.count(marker) - spare, 0))
+
+
+def count_roughly(path: Path, max_results: int) -> int:
+    """By the marker that each result of its format has, with none of them held in memory."""
+    try:
+        return len(_read(_Counting(path, max_results), ReportBuilder(max_results)).names)
+    except _Counted as counted:
+        return int(counted.args[0])
+    except BadInput:
+        return 0  # reading it will name the fault
+
+
+def _read(source: Source, builder: ReportBuilder) -> Report:
     for magic, archive in ARCHIVES.items():
         if source.first_bytes.startswith(magic):
             raise BadInput(f"The file is packed with {archive}: unpack it first.")

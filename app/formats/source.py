@@ -50,14 +50,12 @@ class Source:
 
     def check_count(self, marker: bytes, spare: int = 0) -> None:
         """Refuse a large file that has too many of the marker that each result has."""
-        if self.size < LARGE_FILE:
-            return
-        count = 0
+        if self.size >= LARGE_FILE and self.count(marker) > self.max_results + spare:
+            raise too_many_results(self.max_results)
+
+    def count(self, marker: bytes) -> int:
         with self.path.open("rb") as file:
-            while data := file.read(2**20):
-                count += data.count(marker)
-                if count > self.max_results + spare:
-                    raise too_many_results(self.max_results)
+            return sum(data.count(marker) for data in iter(partial(file.read, 2**20), b""))
 
     def check_end(self, language: str, ending: re.Pattern[bytes]) -> None:
         """Refuse a large file that does not end as it must."""

@@ -17,7 +17,7 @@ from app.service.webhook import sending_notices
 from app.settings import Settings
 from app.store.database import Database
 from app.store.intake import Intake
-from app.web.middleware import SafeHeaders, SmallBodies, UnderPrefix
+from app.web.middleware import Lingering, SafeHeaders, SmallBodies, UnderPrefix
 from app.web.parameters import TidyQuery
 
 KIB = 1024
@@ -34,6 +34,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         middleware=[
             Middleware(UnderPrefix, settings.path_prefix),
             Middleware(monitoring.Recording, metrics),
+            Middleware(Lingering),
             Middleware(SafeHeaders),
             # The fastest level already takes nine tenths off a page. Large answers go to a thread.
             Middleware(GZipMiddleware, minimum_size=4 * KIB, compresslevel=1, thread_minimum_size=128 * KIB),

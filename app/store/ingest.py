@@ -8,8 +8,9 @@ from typing import NamedTuple
 from sqlalchemy import insert, select, update
 
 from app.errors import BadInput, Forbidden, Refusal, TooLarge
-from app.formats import NoResults, read_report
+from app.formats import NoResults, count_roughly, read_report
 from app.formats.report import Report
+from app.formats.source import LARGE_FILE
 from app.models import Cause, NameBlock, Notice, Part, Run, RunResults, Suite, Target, now
 from app.store.blocks import write_blocks
 from app.store.breakdown import Breakdown, add_to
@@ -84,6 +85,14 @@ def _read(delivery: Delivery) -> Report:
     files = delivery.files
     if delivery.upload.error:
         files = [file for file in files if file.path.stat().st_size]
+    too_many = TooLarge(f"The files hold more than {delivery.max_results:,} results. Send them as shards.")
+    # A large file is counted before it fills the memory, and so are files that are large together.
+    are_large = len(files) > 1 and sum(file.path.stat().st_size for file in files) >= LARGE_FILE
+    if (
+        are_large
+        and sum(count_roughly(file.path, delivery.max_results) for file in files) > delivery.max_results
+    ):
+        raise too_many
     reports: list[Report] = []
     empty: list[str] = []
     results = 0
@@ -97,7 +106,7 @@ def _read(delivery: Delivery) -> Report:
         except Refusal as refusal:
             raise type(refusal)(f"{named}{refusal}") from None
         if (results := results + len(reports[-1].names)) > delivery.max_results:
-            raise TooLarge(f"The files hold more than {delivery.max_results:,} results. Send them as shards.")
+            raise too_many
     if not reports and not delivery.upload.error:
         raise BadInput(empty[0] if empty else "The request holds no file.")
     report = one_row_per_test(reports)

@@ -1,11 +1,14 @@
 """What holds for every request. Plain ASGI, which costs microseconds."""
 
+import asyncio
 from collections.abc import Collection
+from contextlib import suppress
 
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 4 * 2**20
+LINGER_SECONDS = 3
 
 _POLICY = (
     "default-src 'self'",
@@ -78,3 +81,34 @@ class SmallBodies:
             return message
 
         await self._app(scope, receive if scope.get("path") in self._streamed_paths else counted, send)
+
+
+class Lingering:
+    """Hears a refused upload out for a moment, where the connection is to close after the answer.
+
+    Closing on unread data resets it, and the sender then sees a broken pipe or a proxy's 502, not the reason.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or (b"connection", b"close") not in scope["headers"]:
+            return await self._app(scope, receive, send)
+        unread = True
+
+        async def noting_the_end() -> Message:
+            nonlocal unread
+            message = await receive()
+            unread = message.get("more_body", False)
+            return message
+
+        async def after_the_body(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LINGER_SECONDS):
+                        while unread:
+                            await noting_the_end()
+            await send(message)
+
+        return await self._app(scope, noting_the_end, after_the_body)

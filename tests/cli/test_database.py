@@ -15,10 +15,9 @@ from app.settings import Settings, sqlite_url
 from app.store.backup import write_backup
 from app.store.schema import open_database
 from app.store.snapshot import Start, read_snapshot
+from tests.databases import on_sqlite
 from tests.services import Service, bearer
 from tests.web.routes import fill, read_everything
-
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def chipboard(url, *words, status=0):

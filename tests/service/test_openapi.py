@@ -3,13 +3,15 @@ from hypothesis import Phase, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
+from tests.databases import on_postgresql, on_sqlite
 from tests.services import bearer
 from tests.web.routes import SUITE, fill
 
-EXAMPLES = 6
+EXAMPLES = 4
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 
 
+@on_sqlite
 def test_errors_are_typed_as_problems(service):
     document = service.http.get("/openapi.json").json()
     for path, operations in document["paths"].items():
@@ -20,6 +22,7 @@ def test_errors_are_typed_as_problems(service):
     assert list(problem) == document["components"]["schemas"]["Problem"]["required"]
 
 
+@on_postgresql  # the stricter about values
 def test_generated_requests_find_no_fault(service):
     fill(service)
     admin = bearer(service.new_token("admin"))

@@ -1,8 +1,10 @@
 import asyncio
+import http.client
 import json
 import resource
 import socket
 import time
+from contextlib import closing
 from uuid import uuid4
 
 import psutil
@@ -14,6 +16,7 @@ from app.api import receiving
 from app.settings import Settings, sqlite_url
 from app.store.schema import open_database
 from app.web.sessions import sign_in_link
+from tests.databases import on_postgresql
 from tests.services import LiveService, bearer, lit_file
 from tests.web.browsing import HTML, signed_in
 
@@ -89,6 +92,12 @@ def test_a_client_that_leaves_in_mid_upload_leaves_nothing(live):
     assert "Traceback" not in live.log.read_text().splitlines()[-1]
 
 
+def test_a_refusal_reaches_a_client_that_sends_all_before_it_listens(live):
+    with closing(http.client.HTTPConnection("127.0.0.1", live.port)) as client:
+        client.request("POST", "/api/v1/runs?suite=s", b" " * 2**25, {"Connection": "close"})
+        assert client.getresponse().status == 401
+
+
 def test_logs_are_json_and_hold_no_secret(live):
     link = sign_in_link(live.database, live.token)
     start = live.log.stat().st_size
@@ -110,7 +119,7 @@ def test_a_sender_that_falls_silent_is_given_up_on(monkeypatch, tmp_path):
         asyncio.run(receiving.receive_files(request, tmp_path, Settings()))
 
 
-@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+@on_postgresql
 def test_a_database_that_is_away_is_a_503_until_it_is_back(service):
     url = service.database.url
     signed_in(service.http, service.token)

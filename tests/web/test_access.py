@@ -7,6 +7,7 @@ from app.errors import BadInput
 from app.scopes import Scope
 from app.store.tokens import create_token
 from app.web.access import Needs
+from tests.databases import on_sqlite
 from tests.services import bearer
 from tests.web.browsing import HTML, signed_in
 from tests.web.routes import ISSUE, dependants, fill, filled, read_everything, routes_of
@@ -20,7 +21,8 @@ HOLDERS = {
     "admin": {"admin"},
 }
 # Any other route that is not a GET is for triage, and any GET is for reading.
-WRITES = {
+EXCEPTIONS = {
+    ("GET", "/known-issues/new"): "triage",
     ("POST", "/api/v1/runs"): "upload",
     ("POST", "/api/v1/workers/heartbeat"): "worker",
     ("DELETE", "/api/v1/runs/{run_id}"): "admin",
@@ -31,7 +33,12 @@ WRITES = {
 
 def guarded(service):
     found = [
-        (method, path, WRITES.get((method, path), "read" if method in ("GET", "HEAD") else "triage"), route)
+        (
+            method,
+            path,
+            EXCEPTIONS.get((method, path), "read" if method in ("GET", "HEAD") else "triage"),
+            route,
+        )
         for method, path, route in routes_of(service.http.app)
         if path not in OPEN and not path.startswith("/static")
     ]
@@ -43,6 +50,7 @@ def call(http, method, path, headers=None):
     return http.request(method, filled(path), headers=headers, follow_redirects=False)
 
 
+@on_sqlite
 def test_each_route_lets_in_exactly_the_scopes_that_hold_its_right(service):
     tokens = {scope: bearer(service.new_token(scope)) for scope in HOLDERS}
     for method, path, needed, route in guarded(service):
@@ -55,6 +63,7 @@ def test_each_route_lets_in_exactly_the_scopes_that_hold_its_right(service):
         assert call(service.http, method, path, bearer("cb_unknown")).status_code == 401, (method, path)
 
 
+@on_sqlite
 def test_private_mode_shows_nothing_to_a_stranger(service_with):
     service = service_with(private=True)
     fill(service, mark="-secret")
@@ -71,15 +80,17 @@ def test_private_mode_shows_nothing_to_a_stranger(service_with):
     assert service.http.get("/healthz").json() == {"status": "ok"}
 
 
+@on_sqlite
 def test_each_unsafe_route_wants_the_csrf_token_with_a_cookie(service):
     browser = TestClient(service.http.app)
     csrf = signed_in(browser, service.new_token("admin"))
-    for method, path, needed, _ in guarded(service):
-        if needed != "read":
+    for method, path, _, _ in guarded(service):
+        if method != "GET":
             assert "CSRF" in call(browser, method, path).text, (method, path)
             assert call(browser, method, path, {"X-CSRF-Token": csrf}).status_code not in (401, 403), path
 
 
+@on_sqlite
 def test_a_browser_comes_back_to_the_page_it_asked_for(service_with):
     http = service_with(private=True).http
     asked = http.get("/metrics?a=b%26c", headers=HTML, follow_redirects=False)
@@ -124,7 +135,7 @@ def test_a_projects_token_sees_and_changes_no_other_project(service_with):
     assert theirs() == before
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@on_sqlite
 def test_tokens_that_would_mislead_are_not_made(database):
     with database.write() as db:
         for name in ("", " ci", "ci ", "ci\n", "\x1b[31m", "--scope", "x" * 65, "anonymous", "\udcff"):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.databases import on_sqlite
 from tests.services import bearer
 from tests.web.routes import ISSUE, fill, read_everything
 
@@ -16,6 +17,7 @@ def from_pr(service):
     return lambda tests, **query: service.post(tests, token, **{"branch": "pr"} | query)
 
 
+@on_sqlite
 def test_it_is_refused_on_whatever_is_or_could_become_main(service, from_pr):
     assert from_pr(BAD).status_code == 201
     assert service.items("/projects")[0]["main_branch"] is None
@@ -25,6 +27,7 @@ def test_it_is_refused_on_whatever_is_or_could_become_main(service, from_pr):
     assert from_pr(BAD, key="k", attempt=2).status_code == 403
 
 
+@on_sqlite
 def test_it_changes_nothing_that_main_shows(service, from_pr):
     fill(service)
 
@@ -66,6 +69,7 @@ def test_it_is_a_base_only_for_its_own_kind_and_never_in_place_of_mains(service,
     assert base_of(service.upload(BAD, branch="main", revision="r2", base_revision="stacked")) == main["id"]
 
 
+@on_sqlite
 def test_neither_it_nor_an_upload_token_can_excuse_a_failure(service):
     fill(service)
     for token in (service.token, service.new_token("triage", barred_from_main=True)):

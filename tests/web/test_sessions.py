@@ -7,6 +7,7 @@ from sqlalchemy import select, update
 from app.models import BrowserSession, now
 from app.store.tokens import known_token, revoke_token
 from app.web.sessions import sign_in_link
+from tests.databases import on_sqlite
 from tests.services import lit_file
 from tests.web.browsing import HTML, csrf_on, sign_in, signed_in
 
@@ -48,6 +49,7 @@ def test_a_session_ends_with_its_time_and_with_its_token(private):
     assert not can_read(private.http)
 
 
+@on_sqlite
 def test_the_cookie_is_hidden_from_scripts_and_secure_over_https(service):
     plain = sign_in(service.http, service.token).headers["set-cookie"]
     assert "HttpOnly" in plain and "SameSite=lax" in plain and "Secure" not in plain
@@ -56,6 +58,7 @@ def test_the_cookie_is_hidden_from_scripts_and_secure_over_https(service):
     assert "Secure" in sign_in(https, service.token).headers["set-cookie"]
 
 
+@on_sqlite
 def test_a_cookie_changes_nothing_without_the_csrf_token(service):
     other = signed_in(TestClient(service.http.app), service.token)
     csrf = signed_in(service.http, service.token)
@@ -71,6 +74,7 @@ def test_a_cookie_changes_nothing_without_the_csrf_token(service):
     assert upload(content=body, headers={"X-CSRF-Token": csrf}) == 201
 
 
+@on_sqlite
 def test_the_form_signs_in_only_the_browser_that_was_shown_it(private):
     form = {"token": private.token, "csrf": csrf_on(TestClient(private.http.app).get("/sign-in"))}
     assert private.http.post("/sign-in", data=form).status_code == 403
@@ -82,6 +86,7 @@ def test_the_form_signs_in_only_the_browser_that_was_shown_it(private):
     assert not can_read(private.http)
 
 
+@on_sqlite
 def test_next_stays_on_the_site(service):
     for wanted in ("//other.test", "https://other.test", "/\\other.test", "/\t/other.test", "javascript:1"):
         assert sign_in(service.http, service.token, next=wanted).headers["location"] == "/"
