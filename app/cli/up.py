@@ -111,7 +111,10 @@ def _own_token(database: "Database", name: str) -> Iterator[str]:
 def _serving(settings: "Settings", database: "Database", listener: socket.socket) -> Iterator[None]:
     from app.service.server import make_server
 
+    # The process for large uploads inherits this, so an early Ctrl-C does not break into its imports.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     server = make_server(settings, database, *listener.getsockname())
+    signal.signal(signal.SIGINT, handler)
     server.config.timeout_graceful_shutdown = DRAIN_SECONDS
     thread = Thread(target=server.run, args=([listener],))
     thread.start()
