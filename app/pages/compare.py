@@ -52,6 +52,8 @@ def compare_page(
         runs = list_runs(db, RunFilter(**choice.scope), Window(OFFERED_RUNS)).items
         if given and run not in runs:
             runs.insert(0, run)
+        if not runs:
+            raise NotFound(f"Suite {choice.chosen.suite!r} has no runs left.")
         head = head or runs[0].id
         if base is None and (usual := base_of(db, get_run(db, head))):
             base = usual.id

@@ -1,7 +1,7 @@
 """Tests by devices, and data types by chipsets."""
 
 from dataclasses import asdict, replace
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
@@ -30,7 +30,7 @@ def matrix_page(
     column: FirstColumn = 0,
 ) -> Response:
     with caller.read() as db:
-        context = {}
+        context: dict[str, Any] = {}
         if not options.runs:
             choice = choose_suite(db, options.project, options.suite)
             options = replace(options, **choice.scope)

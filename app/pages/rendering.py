@@ -22,7 +22,9 @@ from app.web.access import Caller
 
 def _sentence(explanation: Explanation) -> Markup:
     def marked(value: str) -> str:
-        return Markup("<b>{}</b>").format(wording.clip(value, 60)) + " (CPU)" * is_cpu(value)
+        return Markup("<b>{}</b>").format(wording.clip(value, 60)) + " (CPU)" * (
+            is_cpu(value) and value != "cpu"
+        )
 
     return Markup(explanation.sentence(marked))
 

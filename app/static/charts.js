@@ -27,14 +27,14 @@ function trendChart({ series, changes }, { show, source, runs }) {
     return {
       name,
       points: points.map((point) => {
-        revisions[point.position] = point.revision;
+        revisions[point.position] = point.revision ?? point.time.slice(0, 16).replace("T", " ");
         const failing = FAILING.reduce((sum, status) => sum + point.counts[status], 0);
         const opens = point.run_ids.length === 1 ? `${runs}/${point.run_ids[0]}` : runs;
         const query = new URLSearchParams(point.run_ids.length === 1 ? typed : [["ids", point.run_ids.slice(0, 200)], ...typed]);
         return {
           x: point.position,
           y: point[show],
-          text: `<b>${name}</b> at ${short(point.revision)}<br>${percent(point.pass_rate)} pass, ${percent(point.coverage)} coverage`
+          text: `<b>${name}</b> at ${short(revisions[point.position])}<br>${percent(point.pass_rate)} pass, ${percent(point.coverage)} coverage`
             + `<br>${failing.toLocaleString("en")} failing of ${point.total.toLocaleString("en")}`,
           href: query.size ? `${opens}?${query}` : opens,
         };
@@ -94,13 +94,34 @@ function trace({ name, points }, place) {
   };
 }
 
+function asLines({ lines, revisions, layout }, width) {
+  const every = Math.ceil(revisions.length / Math.max(2, width / 110 - 1));
+  const ticks = Object.keys(revisions).map(Number).filter((place) => (revisions.length - 1 - place) % every === 0);
+  const xaxis = { tickvals: ticks, ticktext: ticks.map((place) => short(revisions[place])), range: [-0.4, revisions.length - 0.6] };
+  return [lines.map(trace), { ...layout, xaxis, showlegend: true }];
+}
+
+// At a single revision the series would hide one another, so they stand side by side.
+function asBars({ lines }) {
+  const column = (field) => lines.map(({ points }) => points[0][field]);
+  const places = lines.map((_, place) => place);
+  const margin = Math.max(0, 8 - lines.length) / 2 + 0.5;
+  const bars = {
+    type: "bar", x: places, y: column("y").map((share) => share ?? 0), hovertext: column("text"), customdata: column("href"),
+    text: column("y").map(percent), textposition: "outside", cliponaxis: false,
+    hoverinfo: "text", width: 0.55, marker: { color: COLOURS[0] },
+  };
+  const xaxis = { tickvals: places, ticktext: lines.map(({ name }) => name), range: [-margin, lines.length - 1 + margin] };
+  return [[bars], { xaxis, yaxis: { tickformat: ".0%", range: [0, 1.04] } }];
+}
+
 async function draw(box) {
   const answer = await fetch(box.dataset.source);
   if (!answer.ok) throw new Error((await answer.json()).detail);
-  const { lines, revisions, layout } = { trend: trendChart, measure: measureChart }[box.dataset.chart](await answer.json(), box.dataset);
-  const every = Math.ceil(revisions.length / Math.max(2, box.clientWidth / 100 - 1));
-  const ticks = Object.keys(revisions).map(Number).filter((place) => (revisions.length - 1 - place) % every === 0);
-  await Plotly.newPlot(box, lines.map(trace), {
+  const isTrend = box.dataset.chart === "trend";
+  const chart = (isTrend ? trendChart : measureChart)(await answer.json(), box.dataset);
+  const [traces, layout] = isTrend && chart.revisions.length === 1 ? asBars(chart) : asLines(chart, box.clientWidth);
+  await Plotly.newPlot(box, traces, {
     ...layout,
     margin: { l: 10, r: 24, t: 24, b: 10 },
     paper_bgcolor: "rgba(0,0,0,0)",
@@ -108,12 +129,8 @@ async function draw(box) {
     font: { family: getComputedStyle(box).fontFamily, size: 12 },
     hovermode: "closest",
     hoverlabel: { align: "left", bgcolor: "#1b2230", font: { color: "#fff" } },
-    showlegend: true,
     legend: { orientation: "h", yref: "container", y: 0, yanchor: "bottom" },
-    xaxis: {
-      tickvals: ticks, ticktext: ticks.map((place) => short(revisions[place])), range: [-0.4, revisions.length - 0.6],
-      showgrid: false, zeroline: false, automargin: true, fixedrange: true,
-    },
+    xaxis: { ...layout.xaxis, showgrid: false, zeroline: false, automargin: true, fixedrange: true },
     yaxis: { ...layout.yaxis, zeroline: false, automargin: true, fixedrange: true, ticklabelstandoff: 6 },
   }, { displayModeBar: false, responsive: true });
   box.on("plotly_click", ({ points }) => location.assign(points[0].customdata));

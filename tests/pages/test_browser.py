@@ -98,10 +98,12 @@ def test_a_click_on_a_trend_point_opens_its_runs(page, site):
 
 def test_a_chart_shows_names_as_text(page, site):
     name = '<a href="/x">A</a>&amp;'
-    site.live.upload({"a": "PASS"}, suite="marked", device=name, revision="<b>1</b>")
-    page.goto("/trends?suite=marked&by=device")
+    for revision, ticks in (("<b>1</b>", [name]), ("2", ["<b>1</b>", "2"])):  # bars, then a line
+        site.live.upload({"a": "PASS"}, suite="marked", device=name, revision=revision)
+        page.goto("/trends?suite=marked&by=device")
+        settle(page)
+        expect(page.locator(".xtick")).to_have_text(ticks)
     expect(page.locator(".legendtext")).to_have_text(name)
-    expect(page.locator(".xtick")).to_have_text("<b>1</b>")
 
 
 def drop(page, content):

@@ -2,7 +2,7 @@
 
 import re
 from types import SimpleNamespace
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import pytest
 from lxml import html
@@ -88,6 +88,15 @@ class TestOnOneDatabase:
         for address in [*site.addresses, f"/matrix?runs={every_run}", f"/runs?ids={every_run}"]:
             page = read(service, address, site.admin).content
             assert len(page) < LARGEST_PAGE and page.endswith(b"</html>"), address
+
+    def test_odd_parameters_are_answered_or_refused(self, service):
+        site = fill(service)
+        names = ["width", "line", "last", "issue", "metric", "list", "self", "path", "revision"]
+        for address in addresses_of(site):
+            for odd in ({"cursor": 900, "column": 900, "line": 10**30}, dict.fromkeys(names, 7)):
+                asked = f"{address}{'&' if '?' in address else '?'}{urlencode(odd)}"
+                answer = service.http.get(asked, headers=bearer(site.admin))
+                assert answer.status_code in (200, 404, 422), asked
 
     def test_a_list_that_is_cut_for_size_goes_on_where_it_stopped(self, service):
         run = service.upload({f"{n:03}" + '"' * 400: ("FAIL", "error: " + '"' * 400) for n in range(70)})
