@@ -14,11 +14,11 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
-from sqlalchemy import select
+from sqlalchemy import func, select
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import api
-from app.models import Project
+from app.models import Job, JobState, Project
 from app.web.access import Reader
 
 SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
@@ -100,6 +100,13 @@ def healthz(request: Request) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def get_metrics(request: Request, _: Reader) -> Response:
-    """Of this replica, for Prometheus."""
-    return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+def get_metrics(request: Request, caller: Reader) -> Response:
+    """For Prometheus: this replica's requests, and the queue that all replicas share."""
+    queue = CollectorRegistry()
+    jobs = Gauge("chipboard_jobs", "Jobs that have not ended.", ["state"], registry=queue)
+    count = select(func.count(Job.id)).where(*([Job.project == caller.project] if caller.project else []))
+    with caller.read() as db:
+        for state in (JobState.QUEUED, JobState.RUNNING):
+            jobs.labels(state).set(db.scalars(count.where(Job.state == state)).one())
+    text = generate_latest(request.app.state.metrics.registry) + generate_latest(queue)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)

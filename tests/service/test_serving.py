@@ -75,6 +75,10 @@ def test_metrics_count_requests_under_labels_that_no_caller_chooses(service):
     assert 'chipboard_requests_total{method="POST",route="/api/v1/runs",status="201"} 1.0' in metrics
     assert 'chipboard_request_seconds_count{method="GET",route="/api/v1/runs/{run_id}"} 2.0' in metrics
     assert "unreleased" not in metrics.lower()
+    fill(service, "queueing")
+    assert 'chipboard_jobs{state="queued"} 1.0' in service.http.get("/metrics").text
+    other = bearer(service.new_token("read", project="other"))
+    assert 'chipboard_jobs{state="queued"} 0.0' in service.http.get("/metrics", headers=other).text
 
 
 def test_large_answers_are_compressed(service):

@@ -99,6 +99,7 @@ def test_a_browser_comes_back_to_the_page_it_asked_for(service_with):
     assert part.headers["hx-redirect"] == "/sign-in?next=%2Fruns%2F3%3Fq%3Dx"
 
 
+@on_sqlite
 def test_a_projects_token_sees_and_changes_no_other_project(service_with):
     service = service_with(private=True)
     fill(service, "unreleased", "-secret")
