@@ -54,15 +54,11 @@ class Explanation:
             return " ".join(_PHRASES[name].format(quote(value)) for name, value in factors.items())
 
         subject = "1 test fails" if self.tests == 1 else f"{self.tests:,} tests fail"
-        if self.factors.keys() <= {"dtype", "width"}:
-            where = "on every device that ran " + ("it" if self.tests == 1 else "them")
-            text = f"{subject} {phrase(self.factors)}, {where}" if self.factors else f"{subject} {where}"
-        else:
-            text = (
-                f"{subject} only {phrase(self.factors)}"
-                if self.only_there
-                else f"{subject} {phrase(self.factors)}"
-            )
+        only = "only" if self.only_there and self.factors.keys() - {"dtype", "width"} else ""
+        text = " ".join(filter(None, (subject, only, phrase(self.factors))))
+        if not self.factors.keys() - {"dtype", "width"}:
+            everywhere = "wherever it ran" if self.tests == 1 else "wherever they ran"
+            text += f", {everywhere}" if self.factors else f" {everywhere}"
         if self.twins:
             text += (
                 ", while its twin passes"

@@ -19,6 +19,7 @@ Condition = ColumnElement[bool]
 
 # What a missing value is called in a series' key, and by a filter.
 NO_VALUE = "none"
+RUNS_WITHOUT_REVISION = 200
 FULL = (Run.complete.is_(True), Run.partial.is_(False))
 
 
@@ -183,11 +184,20 @@ def revision_runs(
         if revision is not None:
             runs = find_refs(db, *conditions, at_revision(suite, revision))
         else:
-            runs = next(reversed(by_point(recent_refs(db, 1, *conditions, on_branch([suite])))), [])
+            runs = _latest_point(db, *conditions, on_branch([suite]))
         if runs:
             # A run that broke off does not hide a whole one under the same conditions.
             return targets, latest_only(sorted(runs, key=lambda run: run.complete))
     return targets, []
+
+
+def _latest_point(db: Transaction, *conditions: Condition) -> list[RunRef]:
+    runs = next(reversed(by_point(recent_refs(db, 1, *conditions))), [])
+    if not runs or runs[0].revision is not None:
+        return runs
+    # The built-in suites have no revision, and their devices should still be seen side by side.
+    unnamed = find_refs(db, *conditions, Run.revision.is_(None), newest=RUNS_WITHOUT_REVISION)
+    return list({(run.target_id, run.device): run for run in unnamed}.values())
 
 
 def latest_runs(db: Transaction, suite: Suite, branch: str | None = None) -> list[RunRef]:

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from math import lgamma, log
 from typing import NamedTuple
 
 from pyroaring import BitMap
-
-from app.store.packing import union
 
 Factors = tuple[tuple[str, str], ...]
 MOST_FACTORS = 3
 
 # A type or width is blamed only if its tests fail this many times as often as the others,
 RATE_RATIO = 10
-# if so many failures would fall on it by chance this rarely,
+# if so many failures would fall on it by chance this rarely, for each that is blamed,
 CHANCE = 0.02
 # and if enough of the tests are of other types to show the contrast.
 LARGEST_SHARE = 0.7
@@ -66,33 +65,33 @@ def blame(failing: BitMap, executed: BitMap, members: Mapping[str, BitMap]) -> l
 
     Several values for one piece cannot be told apart: the same tests have them all.
     """
-    rates = {}
-    for value, tests in members.items():
-        failed, ran = tests.intersection_cardinality(failing), tests.intersection_cardinality(executed)
-        if (
-            failed >= 2
-            and ran <= LARGEST_SHARE * len(executed)
-            and (2 * failed >= ran or failed >= 0.8 * len(failing))
-        ):
-            rates[value] = failed / ran
+    ran = {value: tests & executed for value, tests in members.items() if tests.intersect(executed)}
+    failed = {value: tests.intersection_cardinality(failing) for value, tests in ran.items()}
+    worst_first = sorted(ran, key=lambda value: (-failed[value] / len(ran[value]), -failed[value]))
     pieces: list[tuple[list[str], BitMap]] = []
-    rest = failing
-    for value in sorted(
-        rates, key=lambda value: (-rates[value], -members[value].intersection_cardinality(failing))
-    ):
-        if piece := members[value] & rest:
-            twins = [other for other in rates if members[other] & executed == members[value] & executed]
-            pieces.append((twins, piece))
-            rest = rest - piece
-    if not pieces:
-        return [([], failing)]
-    blamed = union(members[values[0]] for values, _ in pieces) & executed
-    share = len(blamed) / len(executed)
-    convincing = (
-        share <= LARGEST_SHARE
-        and share ** (len(failing) - len(rest) - len(pieces)) <= CHANCE
-        and min(rates[values[0]] for values, _ in pieces) >= RATE_RATIO * len(rest) / len(executed - blamed)
-    )
-    if not convincing:
-        return [([], failing)]
-    return [*pieces, ([], rest)] if rest else pieces
+    best: list[tuple[list[str], BitMap]] = [([], failing)]
+    blamed, rest, least_doubt = BitMap(), failing, 0.0
+    for value in worst_first:
+        if len(piece := ran[value] & rest) < 2:
+            continue
+        pieces.append(([other for other in worst_first if ran[other] == ran[value]], piece))
+        blamed, rest = blamed | ran[value], rest - piece
+        share = len(blamed) / len(executed)
+        if share > LARGEST_SHARE:
+            break
+        stands_out = failed[value] / len(ran[value]) >= RATE_RATIO * len(rest) / (len(executed) - len(blamed))
+        # The logarithm of the chance that any so many values gather so many failures, over the chance allowed.
+        doubt = (
+            _log_choices(len(ran), len(pieces))
+            + _log_choices(len(failing), len(rest))
+            + (len(failing) - len(rest)) * log(share)
+            + len(rest) * log(1 - share)
+            - len(pieces) * log(CHANCE)
+        )
+        if stands_out and doubt <= least_doubt:
+            best, least_doubt = [*pieces, ([], rest)] if rest else pieces.copy(), doubt
+    return best
+
+
+def _log_choices(count: int, chosen: int) -> float:
+    return lgamma(count + 1) - lgamma(chosen + 1) - lgamma(count - chosen + 1)

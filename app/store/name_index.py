@@ -10,11 +10,13 @@ from pyroaring import BitMap
 from app.store.packing import Numbers, bitmap_of, numbers_of
 
 SEARCH_CHUNK = 2048
+SORT_NATURALLY = 700  # x2 before x16, which costs ten times as much
 SORT_DIRECTLY = 30_000
 
 # A name's parameters may hold any character, so directories end where those begin.
 _PATH = re.compile(r"[^\[(<,]*")
 _SEPARATOR = re.compile(r" :: |::|[/@]")
+_NUMBER = re.compile(r"([0-9]+)")
 _CASE = re.compile(r"\.\w+:(?!:)")
 
 
@@ -36,6 +38,12 @@ def directories_of(name: str) -> list[str]:
     while directory := _next_directory(name, len(found[-1]) if found else 0):
         found.append(directory)
     return found
+
+
+def _with_numbers_in_order(name: str) -> list[str]:
+    parts = _NUMBER.split(name)
+    parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
+    return parts
 
 
 class NameIndex:
@@ -63,6 +71,8 @@ class NameIndex:
         return bisect_right(self._order, prefix, key=lambda number: self.names[number][: len(prefix)])
 
     def alphabetical(self, tests: BitMap, start: int, stop: int) -> list[int]:
+        if len(tests) <= SORT_NATURALLY:
+            return sorted(tests, key=lambda number: _with_numbers_in_order(self.names[number]))[start:stop]
         if len(tests) <= SORT_DIRECTLY:
             return sorted(tests, key=self.names.__getitem__)[start:stop]
         wanted = np.zeros(len(self.names), np.bool_)

@@ -21,8 +21,8 @@ FLEET = [
     ("fails", "expected"),
     [
         (lambda test, on: False, []),
-        (lambda test, on: test == TESTS[0], ["1 test fails on every device that ran it"]),
-        (lambda test, on: "_f64" in test, ["10 tests fail in f64, on every device that ran them"]),
+        (lambda test, on: test == TESTS[0], ["1 test fails wherever it ran"]),
+        (lambda test, on: "_f64" in test, ["10 tests fail in f64, wherever they ran"]),
         (lambda test, on: "op1" in test and on["driver"] == "6.4", ["8 tests fail only with driver 6.4"]),
         (lambda test, on: on["device"] == "b3", ["80 tests fail only on device b3, while its 2 twins pass"]),
         (
@@ -71,6 +71,21 @@ def test_scattered_failures_are_almost_never_blamed_on_a_type():
     members = {dtype: BitMap(range(place, 96, 8)) for place, dtype in enumerate(TYPES)}
     draws = [BitMap(rng.sample(range(96), size)) for size in (1, 2, 3, 5, 10, 20, 50, 90) for _ in range(200)]
     assert sum(blame(failing, executed, members) != [([], failing)] for failing in draws) < len(draws) / 200
+
+
+def test_several_types_that_each_fail_in_part_are_named():
+    members = {f"t{number}": BitMap(range(16 * number, 16 * number + 16)) for number in range(15)}
+    pieces = [BitMap(range(16 * number, 16 * number + 6)) for number in range(3)]
+    found = blame(BitMap.union(*pieces, BitMap([200])), BitMap(range(240)), members)
+    assert found == [(["t0"], pieces[0]), (["t1"], pieces[1]), (["t2"], pieces[2]), ([], BitMap([200]))]
+
+
+def test_runs_with_no_revision_are_explained_together(service):
+    service.upload({"a": "PASS"}, chipset="gfx90a", device="sick")
+    service.upload({"a": "FAIL"}, chipset="gfx90a", device="sick")
+    service.upload({"a": "PASS"}, chipset="gfx90a", device="well")
+    assert [found["factors"] for found in service.items("/explain", suite="kernels")] == [{"device": "sick"}]
+    assert service.items("/matrix", suite="kernels")[0]["statuses"] == ["fail", "pass"]
 
 
 def test_types_that_always_come_together_cannot_be_told_apart():

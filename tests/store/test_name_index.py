@@ -39,6 +39,11 @@ def test_large_sets_are_ordered_as_small_ones_are(names):
     index, tests = NameIndex(names), BitMap(range(0, len(names), 2))
     small = index.alphabetical(tests, 1, 9)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(name_index, "SORT_DIRECTLY", 0)
-        assert index.alphabetical(tests, 1, 9) == small
+        for bound in ("SORT_NATURALLY", "SORT_DIRECTLY"):
+            patch.setattr(name_index, bound, 0)
+            assert index.alphabetical(tests, 1, 9) == small
     assert [names[number] for number in small] == sorted(names[::2])[1:9]
+
+
+def test_numbers_in_a_short_list_are_in_order():
+    assert NameIndex(["f32x16", "f32x2", "f8x2"]).alphabetical(BitMap(range(3)), 0, 3) == [2, 1, 0]
