@@ -80,7 +80,7 @@ def blame(failing: BitMap, executed: BitMap, members: Mapping[str, BitMap]) -> l
         if share > LARGEST_SHARE:
             break
         stands_out = failed[value] / len(ran[value]) >= RATE_RATIO * len(rest) / (len(executed) - len(blamed))
-        # The logarithm of the chance that any so many values gather so many failures, over the chance allowed.
+        # The chance that any so many values gather so many failures, over that allowed, as a logarithm.
         doubt = (
             _log_choices(len(ran), len(pieces))
             + _log_choices(len(failing), len(rest))
