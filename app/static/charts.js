@@ -14,8 +14,11 @@ function plain(text, most = 48) {
 
 const short = (revision) => plain((revision ?? "no revision").replace(/^([0-9a-f]{8})[0-9a-f]{12,}/, "$1"), 18);
 
-// Rounded down, so that one failure in a million does not read as 100%.
-const percent = (share) => (share === null ? "n/a" : `${Math.floor(share * 10000 + 1e-9) / 100}%`);
+// As in the tables: one failure in a million does not read as 100%.
+function percent(share) {
+  if (share === null) return "n/a";
+  return `${+((share % 1 ? Math.min(Math.max(share, 0.001), 0.999) : share) * 100).toFixed(1)}%`;
+}
 
 function trendChart({ series, changes }, { show, source, runs }) {
   const asked = new URL(source, location).searchParams;

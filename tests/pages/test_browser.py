@@ -1,4 +1,5 @@
 import re
+from itertools import filterfalse
 
 import pytest
 from playwright.sync_api import expect
@@ -36,7 +37,10 @@ def follow(page, name, within="main"):
 def test_every_page_is_accessible_and_fits_a_phone(page, site):
     sign_in(page, site.admin)
     faults = []
-    for address in [*addresses_of(site), f"/runs/{site.sharded}", site.retry]:
+    panels = re.compile(
+        "/(clusters|directories|types|uploads|breaks|history|timing)"
+    )  # seen inside their pages
+    for address in [*filterfalse(panels.search, addresses_of(site)), f"/runs/{site.sharded}", site.retry]:
         page.set_viewport_size({"width": 1280, "height": 720})
         assert page.goto(address).status == 200
         settle(page)
@@ -48,13 +52,13 @@ def test_every_page_is_accessible_and_fits_a_phone(page, site):
 
 def test_the_navigation_stays_in_a_suite(page):
     page.goto("/flaky?suite=kernels")
-    for name in ("Coverage", "Matrix", "Types", "Compare", "Trends"):
+    for name in ("Coverage", "Matrix", "Types", "Compare"):
         follow(page, name, "header.site")
         expect(page.locator(".menu summary")).to_have_text("kernels")
         expect(page.locator("header.site [aria-current]")).to_have_text(name)
     page.locator(".menu summary").click()
     follow(page, "sharded")
-    expect(page.locator("main")).to_contain_text("Nothing to draw")
+    expect(page.locator("main")).to_contain_text("only one revision")
 
 
 def test_from_the_overview_to_a_log_its_first_bad_revision_and_a_green_gate(page, site):

@@ -17,6 +17,11 @@ MARKUP = "\"'><img src=x onerror=alert(1)></pre></title>{{7*7}}"
 LARGEST_PAGE = 300_000
 
 
+@pytest.fixture
+def database_url(tmp_path):
+    return sqlite_url(tmp_path)
+
+
 def read(service, address, token):
     answer = service.http.get(address, headers=bearer(token) | {"Accept": "text/html"})
     assert answer.status_code == 200, address
@@ -48,85 +53,85 @@ def test_every_link_leads_somewhere_under_a_path_prefix(service_with):
     assert len(kinds) > 100
 
 
-class TestOnOneDatabase:
-    @pytest.fixture
-    def database_url(self, tmp_path):
-        return sqlite_url(tmp_path)
+def test_no_page_is_left_out_of_these_tests():
+    paths = [urlsplit(address).path for address in addresses(1, 2, 3)]
+    routers = [
+        router for router in pages._ROUTERS if router not in (pages.fleet.router, pages.sign_in.router)
+    ]
+    untried = {
+        route.path
+        for router in routers
+        for route in router.routes
+        if "GET" in route.methods and not any(route.path_regex.match(path) for path in paths)
+    }
+    assert untried == {
+        "/static/{digest}/{name}",
+        "/compare/picked",
+        "/runs/{run_id}/results/{test_id}/log",
+    }
 
-    def test_no_page_is_left_out_of_these_tests(self):
-        paths = [urlsplit(address).path for address in addresses(1, 2, 3)]
-        routers = [
-            router for router in pages._ROUTERS if router not in (pages.fleet.router, pages.sign_in.router)
-        ]
-        untried = {
-            route.path
-            for router in routers
-            for route in router.routes
-            if "GET" in route.methods and not any(route.path_regex.match(path) for path in paths)
-        }
-        assert untried == {
-            "/static/{digest}/{name}",
-            "/compare/picked",
-            "/runs/{run_id}/results/{test_id}/log",
-        }
 
-    def test_users_text_stays_text(self, service):
-        site = upload_with_text(service, lambda tag: MARKUP + tag, tests=3, devices=2)
-        echoed = "".join(f"&{name}={quote(MARKUP)}" for name in ("q", "directory", "signature", "metric"))
-        for address in site.addresses + [f"{one}{'?' * ('?' not in one)}{echoed}" for one in site.addresses]:
-            page = read(service, address, site.admin).text
-            assert "<img src=x" not in page and "</pre></title>" not in page, address
-            assert not html.fromstring(page).xpath("//*[@onerror] | //script[not(@src)]"), address
-        assert MARKUP in html.fromstring(read(service, "/", site.admin).text).text_content()
-        missing = service.http.get("/trends", params={"suite": f"{MARKUP}?"}, headers={"Accept": "text/html"})
-        assert missing.status_code == 404 and "<img src=x" not in missing.text
+def test_users_text_stays_text(service):
+    site = upload_with_text(service, lambda tag: MARKUP + tag, tests=3, devices=2)
+    echoed = "".join(f"&{name}={quote(MARKUP)}" for name in ("q", "directory", "signature", "metric"))
+    for address in site.addresses + [f"{one}{'?' * ('?' not in one)}{echoed}" for one in site.addresses]:
+        page = read(service, address, site.admin).text
+        assert "<img src=x" not in page and "</pre></title>" not in page, address
+        assert not html.fromstring(page).xpath("//*[@onerror] | //script[not(@src)]"), address
+    assert MARKUP in html.fromstring(read(service, "/", site.admin).text).text_content()
+    missing = service.http.get("/trends", params={"suite": f"{MARKUP}?"}, headers={"Accept": "text/html"})
+    assert missing.status_code == 404 and "<img src=x" not in missing.text
 
-    @pytest.mark.parametrize(("filler", "tests", "devices"), [('"<&😀', 70, 2), ("x", 60, 30)])
-    def test_no_page_is_over_300_kb(self, service, filler, tests, devices):
-        site = upload_with_text(service, lambda tag: (tag + filler * 255)[:255], tests, devices, long=True)
-        every_run = ",".join(map(str, (site.runs * 50)[:200]))
-        for address in [*site.addresses, f"/matrix?runs={every_run}", f"/runs?ids={every_run}"]:
-            page = read(service, address, site.admin).content
-            assert len(page) < LARGEST_PAGE and page.endswith(b"</html>"), address
 
-    def test_odd_parameters_are_answered_or_refused(self, service):
-        site = fill(service)
-        names = ["width", "line", "last", "issue", "metric", "list", "self", "path", "revision"]
-        for address in addresses_of(site):
-            for odd in ({"cursor": 900, "column": 900, "line": 10**30}, dict.fromkeys(names, 7)):
-                asked = f"{address}{'&' if '?' in address else '?'}{urlencode(odd)}"
-                answer = service.http.get(asked, headers=bearer(site.admin))
-                assert answer.status_code in (200, 404, 422), asked
+@pytest.mark.parametrize(("filler", "tests", "devices"), [('"<&😀', 70, 2), ("x", 60, 30)])
+def test_no_page_is_over_300_kb(service, filler, tests, devices):
+    site = upload_with_text(service, lambda tag: (tag + filler * 255)[:255], tests, devices, long=True)
+    every_run = ",".join(map(str, (site.runs * 50)[:200]))
+    for address in [*site.addresses, f"/matrix?runs={every_run}", f"/runs?ids={every_run}"]:
+        page = read(service, address, site.admin).content
+        assert len(page) < LARGEST_PAGE and page.endswith(b"</html>"), address
 
-    def test_a_list_that_is_cut_for_size_goes_on_where_it_stopped(self, service):
-        run = service.upload({f"{n:03}" + '"' * 400: ("FAIL", "error: " + '"' * 400) for n in range(70)})
-        seen, address = [], f"/runs/{run['id']}"
-        while address:
-            page = html.fromstring(read(service, address, service.token).text)
-            names = page.xpath("//a[@class='test']/text()")
-            assert len(names) < 50
-            seen += [name[:3] for name in names]
-            address = "".join(page.xpath("//a[.='Next']/@href"))
-        assert seen == [f"{n:03}" for n in range(70)]
 
-    def test_queries_do_not_grow_with_runs_or_tests(self, service, database):
-        site, statements = fill(service), []
-        event.listen(database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+def test_odd_parameters_are_answered_or_refused(service):
+    site = fill(service)
+    names = ["width", "line", "last", "issue", "metric", "list", "self", "path", "revision"]
+    for address in addresses_of(site):
+        for odd in ({"cursor": 900, "column": 900, "line": 10**30}, dict.fromkeys(names, 7)):
+            asked = f"{address}{'&' if '?' in address else '?'}{urlencode(odd)}"
+            answer = service.http.get(asked, headers=bearer(site.admin))
+            assert answer.status_code in (200, 404, 422), asked
 
-        def counts(revisions, extra):
-            for revision in revisions:
-                head = upload_revision(service, revision, extra)["node0", revision]
-            found = []
-            for address in addresses(site.runs["node0", 2], head, site.tests[BROKEN], after=f"r{revision}"):
-                for _ in range(2):  # the first fills the cache of names
-                    database.answers.clear()
-                    statements.clear()
-                    read(service, address, site.admin)
-                found.append((address, len(statements)))
-            return found
 
-        for (_, few), (address, many) in zip(counts([5], 10), counts(range(6, 12), 300), strict=True):
-            assert many <= few <= 45, address
+def test_a_list_that_is_cut_for_size_goes_on_where_it_stopped(service):
+    run = service.upload({f"{n:03}" + '"' * 400: ("FAIL", "error: " + '"' * 400) for n in range(70)})
+    seen, address = [], f"/runs/{run['id']}"
+    while address:
+        page = html.fromstring(read(service, address, service.token).text)
+        names = page.xpath("//a[@class='test']/text()")
+        assert len(names) < 50
+        seen += [name[:3] for name in names]
+        address = "".join(page.xpath("//a[.='Next']/@href"))
+    assert seen == [f"{n:03}" for n in range(70)]
+
+
+def test_queries_do_not_grow_with_runs_or_tests(service, database):
+    site, statements = fill(service), []
+    event.listen(database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+
+    def counts(revisions, extra):
+        for revision in revisions:
+            head = upload_revision(service, revision, extra)["node0", revision]
+        found = []
+        for address in addresses(site.runs["node0", 2], head, site.tests[BROKEN], after=f"r{revision}"):
+            for _ in range(2):  # the first fills the cache of names
+                database.answers.clear()
+                statements.clear()
+                read(service, address, site.admin)
+            found.append((address, len(statements)))
+        return found
+
+    for (_, few), (address, many) in zip(counts([5], 10), counts(range(6, 12), 300), strict=True):
+        assert many <= few <= 45, address
 
 
 def upload_with_text(service, text, tests, devices, long=False):
