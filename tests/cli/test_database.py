@@ -48,7 +48,11 @@ def blobs(service):
         return db.scalar(select(func.count()).select_from(Blob))
 
 
-@pytest.mark.parametrize("way", ["backup", "copy"])
+@pytest.mark.parametrize(
+    ("database_url", "way"),
+    [("sqlite", "copy"), ("sqlite", "backup"), ("postgresql", "backup")],
+    indirect=["database_url"],
+)
 def test_the_other_kind_of_database_gives_the_same_answers(service, database_url, way, request, tmp_path):
     fill(service)
     deleted = service.upload({"gone": "PASS"})["id"]

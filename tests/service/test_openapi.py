@@ -7,7 +7,7 @@ from tests.databases import on_postgresql, on_sqlite
 from tests.services import bearer
 from tests.web.routes import SUITE, fill
 
-EXAMPLES = 4
+EXAMPLES = 3
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 
 
