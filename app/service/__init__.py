@@ -13,6 +13,7 @@ from app.pages import sign_in
 from app.service import monitoring, openapi
 from app.service.failures import answer_failures
 from app.service.lease_watch import watching_leases
+from app.service.turns import TakingTurns
 from app.service.webhook import sending_notices
 from app.settings import Settings
 from app.store.database import Database
@@ -40,6 +41,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
             Middleware(GZipMiddleware, minimum_size=4 * KIB, compresslevel=1, thread_minimum_size=128 * KIB),
             Middleware(SmallBodies, [f"{settings.path_prefix}{api.PREFIX}/runs"]),
             Middleware(TidyQuery),
+            Middleware(TakingTurns),
         ],
     )
     app.state.settings, app.state.database, app.state.metrics = settings, database, metrics
