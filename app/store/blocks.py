@@ -3,7 +3,7 @@
 import math
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import xxhash
 import zstandard
 from numpy.typing import NDArray
 from pyroaring import BitMap
-from sqlalchemy import insert, select
+from sqlalchemy import BigInteger, bindparam, cast, insert, select
 
 from app.models import Blob, Block
 from app.store.database import Transaction
@@ -22,6 +22,7 @@ from app.store.packing import compress, pack, unpack
 BLOCK_TESTS = 4096
 # Shorter logs compress several times better together than alone. Longer ones are shared between runs.
 LONG_LOG = 4096
+MAX_PARTS = 2**31
 _FLOAT = struct.Struct("<f")
 
 
@@ -38,6 +39,7 @@ class Note(NamedTuple):
     elements: tuple[int, int] | None = None
 
 
+Place = tuple[int, int]  # a part's id, and a position or a test's number
 Blocks = dict[tuple[Kind, int], bytes]
 _VALUES: dict[Kind, Any] = {
     Kind.NOTES: dict[int, Note],
@@ -113,7 +115,7 @@ class BlockReader:
             for position, tests in lookup.by_block().items()
         }
 
-    def durations(self) -> dict[tuple[int, int], float]:
+    def durations(self) -> dict[Place, float]:
         found = {}
         for (part_id, position), content in _contents(self._db, self._suite_id, Kind.DURATIONS, self._wanted):
             planes = zstandard.decompress(content)
@@ -123,19 +125,19 @@ class BlockReader:
                     found[part_id, number] = float(f"{seconds:.7g}")  # the digits that 32 bits hold
         return found
 
-    def notes(self) -> dict[tuple[int, int], Note]:
+    def notes(self) -> dict[Place, Note]:
         return self._values(Kind.NOTES)
 
-    def metrics(self) -> dict[tuple[int, int], dict[str, Any]]:
+    def metrics(self) -> dict[Place, dict[str, Any]]:
         return self._values(Kind.METRICS)
 
-    def logs(self) -> dict[tuple[int, int], str]:
+    def logs(self) -> dict[Place, str]:
         places = {(part_id, number) for (part_id, _), tests in self._wanted.items() for number, _ in tests}
         long_logs = _contents(self._db, self._suite_id, Kind.LONG_LOG, places)
         return self._values(Kind.LOGS) | {place: unpack(content, str) for place, content in long_logs}
 
-    def _values(self, kind: Kind) -> dict[tuple[int, int], Any]:
-        found: dict[tuple[int, int], Any] = {}
+    def _values(self, kind: Kind) -> dict[Place, Any]:
+        found: dict[Place, Any] = {}
         for (part_id, position), content in _contents(self._db, self._suite_id, kind, self._wanted):
             block = unpack(content, _VALUES[kind])
             found |= {(part_id, n): block[n] for n, _ in self._wanted[part_id, position] if n in block}
@@ -158,27 +160,33 @@ def all_values(db: Transaction, suite_id: int, part_id: int, count: int, kind: K
     return found
 
 
-def _every_block(part_id: int, count: int) -> set[tuple[int, int]]:
+def _every_block(part_id: int, count: int) -> set[Place]:
     return {(part_id, start // BLOCK_TESTS) for start in range(0, count, BLOCK_TESTS)}
 
 
+# Built once, since nearly every page runs it, and building takes longer than running.
+_CONTENTS = (
+    select(Block.part_id, Block.position, Blob.content)
+    .join(Blob, (Blob.suite_id == bindparam("suite")) & (Blob.digest == Block.digest))
+    .where(
+        Block.part_id.in_(bindparam("parts")),
+        Block.kind == bindparam("kind"),
+        Block.position.in_(bindparam("positions")),
+        # The lists above use the index, but pair every part with every position.
+        (cast(Block.position, BigInteger) * MAX_PARTS + Block.part_id).in_(bindparam("pairs")),
+    )
+)
+
+
 def _contents(
-    db: Transaction,
-    suite_id: int,
-    kind: Kind,
-    places: Mapping[tuple[int, int], object] | set[tuple[int, int]],
-) -> list[tuple[tuple[int, int], bytes]]:
+    db: Transaction, suite_id: int, kind: Kind, places: Collection[Place]
+) -> list[tuple[Place, bytes]]:
     if not places:
         return []
-    rows = db.execute(
-        select(Block.part_id, Block.position, Blob.content)
-        .join(Blob, (Blob.suite_id == suite_id) & (Blob.digest == Block.digest))
-        .where(
-            Block.part_id.in_({part_id for part_id, _ in places}),
-            Block.kind == kind.value,
-            Block.position.in_({position for _, position in places}),
-        )
+    parts, positions = (list(set(column)) for column in zip(*places, strict=True))
+    pairs = [position * MAX_PARTS + part_id for part_id, position in places]
+    rows = db.connection().execute(
+        _CONTENTS,
+        {"suite": suite_id, "kind": kind.value, "parts": parts, "positions": positions, "pairs": pairs},
     )
-    return [
-        ((part_id, position), content) for part_id, position, content in rows if (part_id, position) in places
-    ]
+    return [((part_id, position), content) for part_id, position, content in rows]

@@ -1,6 +1,7 @@
 """Runs large uploads in other processes, where parsing cannot hold up the pages."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import shutil
@@ -81,6 +82,7 @@ def _remove_forgotten_spools() -> None:
 
 def _prepare_process(spool: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the service drains us
+    gc.freeze()  # collections need not walk the imported modules
     threading.Thread(target=_end_with_the_service, args=(spool,), daemon=True).start()
 
 

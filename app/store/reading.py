@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyroaring import BitMap
-from sqlalchemy import select
+from sqlalchemy import Executable, bindparam, select
 
 from app.models import Cause, Part, RunResults
 from app.store.blocks import BlockReader, Lookup
@@ -39,19 +39,24 @@ class Share(NamedTuple):
     tests: BitMap
 
 
-def _batches(ids: Iterable[int]) -> Iterator[list[int]]:
+# Built once, since nearly every page runs them, and building takes longer than running.
+_IDS = bindparam("ids", expanding=True)
+_RESULTS = select(RunResults.run_id, RunResults.results).where(RunResults.run_id.in_(_IDS))
+_BREAKDOWNS = select(RunResults.run_id, RunResults.breakdown).where(RunResults.run_id.in_(_IDS))
+_PART_HEADS = select(Part.run_id, Part.id, Part.attempt, Part.device).where(Part.run_id.in_(_IDS))
+# The digest decides ties, and does not depend on the order of arrival.
+_PARTS = _PART_HEADS.add_columns(Part.results).order_by(Part.digest)
+_CAUSES = select(Cause.part_id, Cause.signature, Cause.category, Cause.tests).where(Cause.part_id.in_(_IDS))
+
+
+def _rows(db: Transaction, query: Executable, ids: Iterable[int]) -> Iterator[Any]:
     remaining = iter(ids)
     while batch := list(islice(remaining, IDS_PER_QUERY)):
-        yield batch
+        yield from db.connection().execute(query, {"ids": batch}).all()
 
 
 def load_results(db: Transaction, run_ids: Iterable[int]) -> dict[int, ResultSet]:
-    query = select(RunResults.run_id, RunResults.results)
-    return {
-        run_id: ResultSet.unpack(packed)
-        for batch in _batches(run_ids)
-        for run_id, packed in db.execute(query.where(RunResults.run_id.in_(batch)))
-    }
+    return {run_id: ResultSet.unpack(packed) for run_id, packed in _rows(db, _RESULTS, run_ids)}
 
 
 def results_of(db: Transaction, run_id: int) -> ResultSet:
@@ -59,22 +64,12 @@ def results_of(db: Transaction, run_id: int) -> ResultSet:
 
 
 def load_breakdowns(db: Transaction, run_ids: Iterable[int]) -> dict[int, Breakdown]:
-    query = select(RunResults.run_id, RunResults.breakdown)
-    return {
-        run_id: unpack_breakdown(packed)
-        for batch in _batches(run_ids)
-        for run_id, packed in db.execute(query.where(RunResults.run_id.in_(batch)))
-    }
+    return {run_id: unpack_breakdown(packed) for run_id, packed in _rows(db, _BREAKDOWNS, run_ids)}
 
 
 def load_parts(db: Transaction, run_ids: Collection[int]) -> dict[int, list[StoredPart]]:
-    rows = db.execute(
-        select(Part.run_id, Part.id, Part.attempt, Part.device, Part.results)
-        .where(Part.run_id.in_(run_ids))
-        .order_by(Part.digest)  # decides ties, and does not depend on the order of arrival
-    )
     parts = defaultdict(list)
-    for run_id, part_id, attempt, device, packed in rows:
+    for run_id, part_id, attempt, device, packed in _rows(db, _PARTS, run_ids):
         parts[run_id].append(StoredPart(part_id, attempt, device, ResultSet.unpack(packed)))
     return parts
 
@@ -84,8 +79,7 @@ def load_shares(
 ) -> dict[int, list[Share]]:
     """Which part each wanted result came from, by run. Runs past `most_parts` to be read are left out."""
     heads = defaultdict(list)
-    query = select(Part.run_id, Part.id, Part.attempt, Part.device).where(Part.run_id.in_(results))
-    for run_id, part_id, attempt, device in db.execute(query):
+    for run_id, part_id, attempt, device in _rows(db, _PART_HEADS, results):
         heads[run_id].append((part_id, attempt, device))
     shares, to_read, parts_to_read = {}, [], 0
     for run_id, run_results in results.items():
@@ -95,7 +89,7 @@ def load_shares(
         elif most_parts is None or parts_to_read < most_parts:
             to_read.append(run_id)
             parts_to_read += len(heads[run_id])
-    for run_id, parts in (load_parts(db, to_read) if to_read else {}).items():
+    for run_id, parts in load_parts(db, to_read).items():
         won = standing([Attempt(part.attempt, part.results.only(wanted)) for part in parts])
         shares[run_id] = [Share(part, tests) for part, tests in zip(parts, won, strict=True) if tests]
     return shares
@@ -110,15 +104,12 @@ def load_causes(
 ) -> dict[int, Causes]:
     """By run id."""
     parts = {part.id: (run_id, tests) for run_id, found in shares.items() for part, tests in found}
-    query = select(Cause.part_id, Cause.signature, Cause.category, Cause.tests)
-    if signatures is not None:
-        query = query.where(Cause.signature.in_(signatures))
+    query = _CAUSES if signatures is None else _CAUSES.where(Cause.signature.in_(signatures))
     causes: dict[int, Causes] = {run_id: {} for run_id in shares}
-    for batch in _batches(parts):
-        for part_id, signature, category, packed in db.execute(query.where(Cause.part_id.in_(batch))):
-            run_id, standing_tests = parts[part_id]
-            if tests := BitMap.deserialize(packed) & standing_tests:
-                causes[run_id].setdefault((signature, category), BitMap()).update(tests)
+    for part_id, signature, category, packed in _rows(db, query, parts):
+        run_id, standing_tests = parts[part_id]
+        if tests := BitMap.deserialize(packed) & standing_tests:
+            causes[run_id].setdefault((signature, category), BitMap()).update(tests)
     return causes
 
 
