@@ -3,15 +3,17 @@
 import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property, lru_cache
+from itertools import compress, count, islice, pairwise
+from operator import gt
 
 import numpy as np
 from pyroaring import BitMap
 
-from app.store.packing import Numbers, bitmap_of, numbers_of
+from app.store.packing import Numbers, numbers_of
 
 SEARCH_CHUNK = 2048
 SORT_NATURALLY = 700  # x2 before x16, which costs ten times as much
-SORT_DIRECTLY = 30_000
+SORT_DIRECTLY = 15_000
 
 # A name's parameters may hold any character, so directories end where those begin.
 _PATH = re.compile(r"[^\[(<,]*")
@@ -32,14 +34,6 @@ def _next_directory(name: str, start: int) -> str | None:
     return None
 
 
-def directories_of(name: str) -> list[str]:
-    """The directories that lead to a name or to a directory, outermost first."""
-    found: list[str] = []
-    while directory := _next_directory(name, len(found[-1]) if found else 0):
-        found.append(directory)
-    return found
-
-
 def _with_numbers_in_order(name: str) -> list[str]:
     parts = _NUMBER.split(name)
     parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
@@ -47,13 +41,21 @@ def _with_numbers_in_order(name: str) -> list[str]:
 
 
 class NameIndex:
-    """Over a list of names that does not change. Each part is built when first needed."""
+    """Over a list of names that does not change. Each part is built when first needed.
+
+    An upload's new names are numbered in alphabetical order, so the list is a few sorted stretches.
+    Searching each of those spares the seconds that sorting millions of names would take.
+    """
 
     def __init__(self, names: list[str]) -> None:
         self.names = names
         self.containing = lru_cache(16)(self._containing)
-        self.under = lru_cache(64)(self._under)
         self.directories_in = lru_cache(64)(self._directories_in)
+
+    @cached_property
+    def _stretches(self) -> list[tuple[int, int]]:
+        descents = compress(count(1), map(gt, self.names, islice(self.names, 1, None)))
+        return list(pairwise([0, *descents, len(self.names)]))
 
     @cached_property
     def _order(self) -> Numbers:
@@ -64,20 +66,34 @@ class NameIndex:
         starts = range(0, len(self.names), SEARCH_CHUNK)
         return ["\n".join(self.names[start : start + SEARCH_CHUNK]).casefold() for start in starts]
 
-    def _place(self, text: str) -> int:
-        return bisect_left(self._order, text, key=self.names.__getitem__)
-
-    def _end_of(self, prefix: str) -> int:
-        return bisect_right(self._order, prefix, key=lambda number: self.names[number][: len(prefix)])
+    def _span(self, prefix: str, start: int, end: int) -> tuple[int, int]:
+        """Of the names in a stretch that begin with the prefix."""
+        start = bisect_left(self.names, prefix, start, end)
+        return start, bisect_right(self.names, prefix, start, end, key=lambda name: name[: len(prefix)])
 
     def alphabetical(self, tests: BitMap, start: int, stop: int) -> list[int]:
         if len(tests) <= SORT_NATURALLY:
             return sorted(tests, key=lambda number: _with_numbers_in_order(self.names[number]))[start:stop]
-        if len(tests) <= SORT_DIRECTLY:
+        if len(tests) > SORT_DIRECTLY:
+            tests = self._first_of_each_stretch(tests, stop)
+        if len(tests) <= max(SORT_DIRECTLY, len(self.names) // 20):
             return sorted(tests, key=self.names.__getitem__)[start:stop]
-        wanted = np.zeros(len(self.names), np.bool_)
+        wanted = np.zeros(len(self.names), np.bool_)  # far into a long list, as in an export
         wanted[numbers_of(tests)] = True
         found: list[int] = self._order[wanted[self._order]][start:stop].tolist()
+        return found
+
+    def _first_of_each_stretch(self, tests: BitMap, most: int) -> BitMap:
+        reach = BitMap()
+        for start, end in self._stretches:
+            past_the_first = (tests.rank(start - 1) if start else 0) + most
+            reach.add_range(start, min(end, tests[past_the_first]) if past_the_first < len(tests) else end)
+        return tests & reach
+
+    def under(self, prefix: str) -> BitMap:
+        found = BitMap()
+        for stretch in self._stretches:
+            found.add_range(*self._span(prefix, *stretch))
         return found
 
     def _containing(self, text: str) -> BitMap:
@@ -90,16 +106,14 @@ class NameIndex:
                 found.update([number for number, name in names if text in name.casefold()])
         return found
 
-    def _under(self, prefix: str) -> BitMap:
-        return bitmap_of(np.sort(self._order[self._place(prefix) : self._end_of(prefix)]))
-
     def _directories_in(self, prefix: str) -> dict[str, BitMap]:
-        found = {}
-        place, end = self._place(prefix), self._end_of(prefix)
-        while place < end:
-            if directory := _next_directory(self.names[self._order[place]], len(prefix)):
-                found[directory] = self._under(directory)
-                place = self._end_of(directory)
-            else:
-                place += 1
-        return found
+        paths = set()
+        for stretch in self._stretches:
+            place, end = self._span(prefix, *stretch)
+            while place < end:
+                if path := _next_directory(self.names[place], len(prefix)):
+                    paths.add(path)
+                    _, place = self._span(path, place, end)
+                else:
+                    place += 1
+        return {path: self.under(path) for path in sorted(paths)}

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pyroaring import BitMap
-from sqlalchemy import Executable, bindparam, select
+from sqlalchemy import BindParameter, Executable, bindparam, select
 
 from app.models import Cause, Part, RunResults
 from app.store.blocks import BlockReader, Lookup
@@ -40,7 +40,7 @@ class Share(NamedTuple):
 
 
 # Built once, since nearly every page runs them, and building takes longer than running.
-_IDS = bindparam("ids", expanding=True)
+_IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
 _RESULTS = select(RunResults.run_id, RunResults.results).where(RunResults.run_id.in_(_IDS))
 _BREAKDOWNS = select(RunResults.run_id, RunResults.breakdown).where(RunResults.run_id.in_(_IDS))
 _PART_HEADS = select(Part.run_id, Part.id, Part.attempt, Part.device).where(Part.run_id.in_(_IDS))

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pyroaring import BitMap
 
 from app.store import name_index
-from app.store.name_index import NameIndex, directories_of
+from app.store.name_index import NameIndex
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,10 @@ from app.store.name_index import NameIndex, directories_of
     ],
 )
 def test_directories_of_a_name(name, expected):
-    assert directories_of(name) == expected
+    index, found = NameIndex([name]), [""]
+    while inside := index.directories_in(found[-1]):
+        found += inside
+    assert found[1:] == expected
 
 
 names = st.lists(st.text("aB/.:@ \n\U0010ffff", max_size=6), unique=True, max_size=30)
@@ -47,3 +50,13 @@ def test_large_sets_are_ordered_as_small_ones_are(names):
 
 def test_numbers_in_a_short_list_are_in_order():
     assert NameIndex(["f32x16", "f32x2", "f8x2"]).alphabetical(BitMap(range(3)), 0, 3) == [2, 1, 0]
+
+
+def test_the_start_of_a_long_list_needs_no_sort_of_all_names(monkeypatch):
+    monkeypatch.setattr(name_index, "SORT_NATURALLY", 0)
+    monkeypatch.setattr(name_index, "SORT_DIRECTLY", 0)
+    monkeypatch.setattr(NameIndex, "_order", None)
+    names = [f"t{number:04}" for shard in (2, 0, 1) for number in range(shard, 3000, 3)]
+    tests = BitMap(number for number, name in enumerate(names) if name > "t0100")
+    found = NameIndex(names).alphabetical(tests, 2, 6)
+    assert [names[number] for number in found] == ["t0103", "t0104", "t0105", "t0106"]
