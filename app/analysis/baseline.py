@@ -6,7 +6,6 @@ from app.analysis.selection import (
     FULL,
     RunRef,
     at_revision,
-    by_point,
     closest,
     find_refs,
     on_branch,
@@ -27,7 +26,5 @@ def base_of(db: Transaction, run: Run) -> RunRef | None:
             return found
         # What landed after the merge base is not in the pull request, so it is no fair base.
         before = db.scalar(select(Run.revision_time).where(*at_base).limit(1)) or before
-    earlier = (Run.revision_time < before) | ((Run.revision_time == before) & (Run.id < run.id))
-    other_revision = [Run.revision.is_distinct_from(run.revision)] if run.revision else []
-    points = by_point(recent_refs(db, 1, *candidates, on_branch([suite]), earlier, *other_revision))
-    return closest(points[-1], head) if points else None
+    earlier = recent_refs(db, 1, *candidates, on_branch([suite]), Run.revision_time < before)
+    return closest(earlier, head)

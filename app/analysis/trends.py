@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -22,10 +22,10 @@ from app.analysis.selection import (
     run_conditions,
 )
 from app.hardware.chipsets import is_cpu
-from app.hardware.dtypes import BIT, DType
+from app.hardware.dtypes import BIT, UNTYPED, DType
 from app.models import Run, Target
 from app.status import STATUSES, added
-from app.store.breakdown import COUNTS, MASK, WIDTH, Table
+from app.store.breakdown import COLUMNS, COUNTS, MASK, WIDTH, Table
 from app.store.database import Transaction
 from app.store.reading import load_breakdowns
 
@@ -74,6 +74,12 @@ class Trend:
     changes: list[EnvironmentChange]
 
 
+class _Rows(NamedTuple):
+    owners: Table  # for each row, the place of its run in the list of runs
+    devices: list[str]
+    table: Table
+
+
 def trend(db: Transaction, where: RunFilter, query: TrendQuery) -> Trend:
     if where.kind is None and (query.by in ("chipset", "device") or where.chipset):
         where = replace(where, kind="device")  # compile runs say nothing of a chip's health
@@ -84,15 +90,15 @@ def trend(db: Transaction, where: RunFilter, query: TrendQuery) -> Trend:
     if query.since:
         conditions.append(Run.revision_time >= query.since)
     if query.until:
-        conditions.append(Run.revision_time <= query.until)
+        # A whole second, since revisions that were given one time stand microseconds apart.
+        conditions.append(Run.revision_time <= query.until.replace(microsecond=999_999))
     points = by_point(latest_only(recent_refs(db, query.last, *conditions)))[-query.last :]
     runs = [run for point in points for run in point]
     positions = np.repeat(np.arange(len(points), dtype=np.int32), [len(point) for point in points])
-    series = [
-        Series(key, query.by in ("chipset", "device") and is_cpu(targets[runs[owners[0]].target_id].chipset),
-               _points(points, runs, positions[owners], owners, counts))
-        for key, owners, counts in _split(db, targets, runs, where, query)
-    ]  # fmt: skip
+    series = []
+    for key, owners, counts in _split(db, targets, runs, where, query):
+        on_cpu = query.by in ("chipset", "device") and is_cpu(targets[runs[owners[0]].target_id].chipset)
+        series.append(Series(key, on_cpu, _points(points, runs, positions[owners], owners, counts)))
     return Trend(series, list(_environment_changes(targets, points)))
 
 
@@ -135,39 +141,36 @@ def _split(
 
 
 def _key(target: Target, by: Dimension) -> str:
-    return {"suite": target.suite.name, "kind": target.kind, "variant": target.variant}.get(
-        by, target.chipset
-    )
+    keys = {"suite": target.suite.name, "kind": target.kind, "variant": target.variant}
+    return keys.get(by, target.chipset)
 
 
-def _rows(
-    db: Transaction, runs: Sequence[RunRef], where: RunFilter, query: TrendQuery
-) -> tuple[Table, list[str], Table]:
-    """One table of the runs' counts, broken down only if need be, with each row's run and device."""
+def _rows(db: Transaction, runs: Sequence[RunRef], where: RunFilter, query: TrendQuery) -> _Rows:
+    """Broken down only if need be, since that reads more than the runs' own counts."""
     by_type = query.by in ("dtype", "width") or query.dtype or query.width
     by_shard = (query.by == "device" or where.device) and any(run.device is None for run in runs)
-    pieces = []
-    if by_type or by_shard:
-        breakdowns = load_breakdowns(db, (run.id for run in runs))
-        pieces = [
-            (place, device, table)
-            for place, run in enumerate(runs)
-            for device, table in breakdowns[run.id].items()
-            if where.device in (None, device)
-        ]
-        runs = []
+    return _broken_down(db, runs, where.device) if by_type or by_shard else _row_per_run(runs)
+
+
+def _row_per_run(runs: Sequence[RunRef]) -> _Rows:
+    table = np.array([(*UNTYPED, *run.counts.values()) for run in runs], np.int32).reshape(-1, COLUMNS)
+    return _Rows(np.arange(len(runs), dtype=np.int32), [run.device or "" for run in runs], table)
+
+
+def _broken_down(db: Transaction, runs: Sequence[RunRef], only_device: str | None) -> _Rows:
+    breakdowns = load_breakdowns(db, (run.id for run in runs))
+    pieces = [
+        (place, device, table)
+        for place, run in enumerate(runs)
+        for device, table in breakdowns[run.id].items()
+        if only_device in (None, device)
+    ]
     if not pieces:
-        table = np.array([(0, 0, *run.counts.values()) for run in runs], np.int32).reshape(
-            -1, 2 + len(STATUSES)
-        )
-        return np.arange(len(runs), dtype=np.int32), [run.device or "" for run in runs], table
+        return _row_per_run([])
     places, devices, tables = zip(*pieces, strict=True)
     sizes = [len(table) for table in tables]
-    return (
-        np.repeat(places, sizes),
-        np.repeat(np.array(devices, object), sizes).tolist(),
-        np.concatenate(tables),
-    )
+    row_devices = np.repeat(np.array(devices, object), sizes).tolist()
+    return _Rows(np.repeat(places, sizes), row_devices, np.concatenate(tables))
 
 
 def _points(

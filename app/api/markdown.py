@@ -33,7 +33,8 @@ def _listed(lines: list[str], count: int) -> str:
 def _blocks(verdict: Verdict, site: str) -> Iterator[str]:
     run, link = verdict.run, f"{site}/runs/{verdict.run.id}"
     where = " ".join(code(name) for name in (run.chipset, run.variant) if name)
-    yield f"### {'✅ Passed' if verdict.ok else '❌ Blocked'}: {code(run.suite)}{where and ' on ' + where}"
+    unblocked = "⚠️ No test was executed" if run.pass_rate is None else "✅ Passed"
+    yield f"### {unblocked if verdict.ok else '❌ Blocked'}: {code(run.suite)}{where and ' on ' + where}"
     if verdict.findings:
         yield _listed(
             [f"**{found.sentence(code)}**" for found in verdict.findings[:LISTED]], len(verdict.findings)

@@ -1,17 +1,16 @@
 """Stores an upload: all of it or none, and once."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import insert, select
 
 from app.errors import BadInput, Forbidden, Refusal, TooLarge
 from app.formats import NoResults, count_roughly, read_report
 from app.formats.report import Report
 from app.formats.source import LARGE_FILE
-from app.models import Cause, NameBlock, Notice, Part, Run, RunResults, Suite, Target, now
+from app.models import Cause, NameBlock, Notice, Part, Run, RunResults, Suite, Target
 from app.store.blocks import write_blocks
 from app.store.breakdown import Breakdown, add_to
 from app.store.catalog import Catalog, catalog_of, number_tests
@@ -19,6 +18,7 @@ from app.store.database import Database, Transaction
 from app.store.derive import MAX_WARNINGS, add_results, describe, set_results
 from app.store.job_results import count_for_job
 from app.store.part_builder import BuiltPart, build_part, diagnose_failures
+from app.store.revisions import place_revision
 from app.store.suites import could_be_main, create_suite, find_suites, is_main, lock_suite, note_branch
 from app.store.tries import one_row_per_test
 from app.store.upload import Upload
@@ -154,7 +154,7 @@ def _write(db: Transaction, suite: Suite, delivery: Delivery, row: Part, part: B
         db.connection().execute(insert(NameBlock).values(suite_id=suite.id), part.numbering.new_blocks)
         suite.test_count += part.numbering.new_count
 
-    time, time_given = _revision_time(db, suite, delivery)
+    time, time_given = place_revision(db, suite, upload, delivery.barred_from_main)
     if run is None:
         run = Run(identity=identity, suite_id=suite.id, target_id=target.id, revision=upload.revision)
         run.key, run.shard_count, run.barred = upload.key, upload.shard_count, delivery.barred_from_main
@@ -202,20 +202,3 @@ def _target(db: Transaction, suite: Suite, upload: Upload) -> Target:
         db.add(target := Target(suite_id=suite.id, **fields))
         db.flush()
     return target
-
-
-def _revision_time(db: Transaction, suite: Suite, delivery: Delivery) -> tuple[datetime, bool]:
-    """All of a revision's runs in a suite share one time: the first one given, else the first arrival."""
-    upload = delivery.upload
-    given = upload.revision_time
-    same_revision = (Run.suite_id == suite.id, Run.revision == upload.revision)
-    query = select(Run.revision_time, Run.revision_time_given, Run.barred).where(*same_revision)
-    known = db.execute(query.order_by(Run.barred).limit(1)).first() if upload.revision else None
-    time, is_given = given or now(), given is not None
-    if known is None:
-        return time, is_given
-    replaces = known.barred or (is_given and not known.revision_time_given)
-    if delivery.barred_from_main or not replaces:
-        return known.revision_time, known.revision_time_given
-    db.execute(update(Run).where(*same_revision).values(revision_time=time, revision_time_given=is_given))
-    return time, is_given

@@ -110,3 +110,23 @@ def test_bad_known_issues_are_refused(service):
         answer = know(service, **issue)
         assert (answer.status_code, cause in answer.json()["detail"]) == (422, True)
     assert service.items("/known-issues") == []
+
+
+def test_revisions_with_one_time_are_ordered_by_first_arrival_on_every_target(service):
+    def upload(revision, chipset, tests=GOOD):
+        return service.upload(tests, revision=revision, chipset=chipset, revision_time="2024-01-01T10:00:00Z")
+
+    arrivals = [(revision, "sm_90") for revision in "cab"] + [(revision, "gfx90a") for revision in "bac"]
+    runs = {arrival: upload(*arrival) for arrival in arrivals}
+    again = upload("c", "sm_90", {"t0": "PASS"})
+    assert gate(service, again)["base_run_id"] is None
+    assert gate(service, runs["b", "gfx90a"])["base_run_id"] == runs["a", "gfx90a"]["id"]
+    [series] = service.get("/trends", chipset="gfx90a", until="2024-01-01T10:00:00Z")["series"]
+    assert [point["revision"] for point in series["points"]] == ["c", "a", "b"]
+    assert [target["revision"] for target in service.items("/overview")[0]["targets"]] == ["b", "b"]
+
+
+def test_markdown_does_not_call_a_run_passed_that_executed_nothing(service):
+    run = service.upload({"a": "UNSUPPORTED"})
+    assert gate(service, run)["ok"]
+    assert service.http.get(f"/api/v1/runs/{run['id']}/gate.md").text.startswith("### ⚠️ No test was executed")
