@@ -31,7 +31,7 @@ def list_clusters(view: RunView, window: Window) -> CountedPage[Cluster]:
             len(tests),
             NamedTest(*view.tests.named(tests.min())),
             messages.get(tests.min()),
-            next((issue for issue, covered in view.known.items() if tests <= covered), None),
+            view.known.covering(tests),
         )
         for (signature, category), tests in page.items
     ]

@@ -1,77 +1,28 @@
 """Groups a revision's failing tests by where they fail, and names what those places have in common."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from pyroaring import BitMap
 
-from app.analysis.issue_matching import match_issues
+from app.analysis.explanation import Explanation
+from app.analysis.issue_matching import Known, match_issues
 from app.analysis.selection import NO_VALUE, RunRef, revision_runs
-from app.analysis.separation import Factors, Rule, Separator, blame
-from app.analysis.suite_tests import NamedTest, SuiteTests
+from app.analysis.separation import Factors, Rule, Separator, blame, blame_together
+from app.analysis.suite_tests import SuiteTests
 from app.models import Suite, Target
 from app.store.database import Transaction
-from app.store.packing import bitmap_of, joined, numbers_of, union
+from app.store.packing import Typings, bitmap_of, joined, numbers_of, union
 from app.store.reading import load_results, load_shares
 from app.store.result_set import ResultSet
 from app.store.upload import RunKind
 
 EXAMPLES = 3
-_PHRASES = {
-    "chipset": "on {}",
-    "variant": "in variant {}",
-    "driver": "with driver {}",
-    "toolchain": "with toolchain {}",
-    "device": "on device {}",
-    "dtype": "in {}",
-    "width": "at width {}",
-}
 
-
-@dataclass
-class Explanation:
-    id: str  # opens its tests in the matrix
-    factors: dict[str, str]
-    tests: int
-    alternatives: list[dict[str, str]]  # factors that fit the results just as well
-    only_there: bool  # false if some of the tests fail elsewhere too, under another explanation
-    failed: int  # results of these tests where the factors hold
-    passed_elsewhere: int
-    others_passing: int  # other tests that the factors fit, and that work
-    twins: list[str]  # of a device: those with its chipset, on which all these tests work
-    known: int  # how many of the tests a known issue covers
-    examples: list[NamedTest]
-    run_ids: list[int]
-    summary: str = ""
-
-    def sentence(self, quote: Callable[[str], str] = str) -> str:
-        """`quote` is applied to every value that a user gave."""
-
-        def phrase(factors: Mapping[str, str]) -> str:
-            return " ".join(_PHRASES[name].format(quote(value)) for name, value in factors.items())
-
-        subject = "1 test fails" if self.tests == 1 else f"{self.tests:,} tests fail"
-        only = "only" if self.only_there and self.factors.keys() - {"dtype", "width"} else ""
-        text = " ".join(filter(None, (subject, only, phrase(self.factors))))
-        if not self.factors.keys() - {"dtype", "width"}:
-            everywhere = "wherever it ran" if self.tests == 1 else "wherever they ran"
-            text += f", {everywhere}" if self.factors else f" {everywhere}"
-        if self.twins:
-            text += (
-                ", while its twin passes"
-                if len(self.twins) == 1
-                else f", while its {len(self.twins)} twins pass"
-            )
-        if self.alternatives:
-            others = " or ".join(
-                phrase({name: value for name, value in other.items() if self.factors.get(name) != value})
-                for other in self.alternatives
-            )
-            text += f" (or {others}: these results cannot tell which)"
-        return text
+Members = Mapping[str, Mapping[str, BitMap]]  # the tests of each data type, and of each width
 
 
 class Finding(NamedTuple):
@@ -116,44 +67,58 @@ def explain_runs(
         return []
     tests, places = SuiteTests(db, suite), list(_places(db, targets, runs, results))
     known = match_issues(db, tests, targets, runs, results)
-    typings = joined(tests.catalog.typings, *(one.reported for one in results.values()))
+    members = _members(joined(tests.catalog.typings, *(one.reported for one in results.values())))
+    findings = [
+        finding
+        for rule, group in _group_by_rule(places, failing).items()
+        for finding in _findings(rule, group, places, members, tests, known)
+    ]
+    return sorted(findings, key=lambda found: (-found.explanation.tests, found.explanation.id))
+
+
+def _members(typings: Typings) -> Members:
     members: dict[str, dict[str, BitMap]] = {"dtype": defaultdict(BitMap), "width": defaultdict(BitMap)}
     for typing, typed in typings.items():
         for dtype in typing.dtypes:
             members["dtype"][dtype] |= typed
         if typing.width:
             members["width"][str(typing.width)] |= typed
+    return members
 
-    findings = []
-    for rule, group in _group_by_rule(places, failing).items():
-        inside = [place for bit, place in enumerate(places) if rule.places >> bit & 1]
-        outside = [place for bit, place in enumerate(places) if not rule.places >> bit & 1]
-        unexcused = union(place.results.failing - known[place.run.id].tests for place in inside)
-        executed = union(place.results.executed for place in inside)
-        others_failing = union(place.results.failing for place in inside) - group.tests
-        for typed_as, piece, peers in _split_by_type(group.tests, executed - others_failing, members):
-            factors = dict(rule.factors) | {name: values[0] for name, values in typed_as.items()}
-            typed_factors = {name: factors[name] for name in typed_as}
-            explanation = Explanation(
-                id="|".join(f"{name}={value}" for name, value in factors.items()) or "everywhere",
-                factors=factors,
-                tests=len(piece),
-                alternatives=[dict(equal) | typed_factors for equal in group.equals or ()]
-                + [factors | {name: value} for name, values in typed_as.items() for value in values[1:]],
-                failed=sum(place.results.failing.intersection_cardinality(piece) for place in inside),
-                passed_elsewhere=sum(
-                    place.results.works.intersection_cardinality(piece) for place in outside
-                ),
-                others_passing=len(peers - piece),
-                twins=_twins(inside, outside, piece) if "device" in factors else [],
-                known=len(piece - unexcused),
-                examples=tests.sample(piece, EXAMPLES).tests,
-                run_ids=list(dict.fromkeys(place.run.id for place in inside)),
-                only_there=not any(place.results.failing.intersect(piece) for place in outside),
-            )
-            explanation.summary = explanation.sentence()
-            findings.append(Finding(explanation, piece))
-    return sorted(findings, key=lambda found: (-found.explanation.tests, found.explanation.id))
+
+def _findings(
+    rule: Rule,
+    group: _Group,
+    places: Sequence[_Place],
+    members: Members,
+    tests: SuiteTests,
+    known: Mapping[int, Known],
+) -> Iterator[Finding]:
+    """One for each type and width that a rule's failures gather in, and one for the rest."""
+    inside = [place for bit, place in enumerate(places) if rule.places >> bit & 1]
+    outside = [place for bit, place in enumerate(places) if not rule.places >> bit & 1]
+    unexcused = union(place.results.failing - known[place.run.id].tests for place in inside)
+    # A test that fails in all these places for another reason says nothing about this one.
+    telling = union([group.tests, *(place.results.works for place in inside)])
+    for typed_as, piece, peers in _split_by_type(group.tests, telling, members):
+        typed_factors = {name: values[0] for name, values in typed_as.items()}
+        factors = dict(rule.factors) | typed_factors
+        explanation = Explanation(
+            id="|".join(f"{name}={value}" for name, value in factors.items()) or "everywhere",
+            factors=factors,
+            tests=len(piece),
+            alternatives=[dict(equal) | typed_factors for equal in group.equals or ()]
+            + [factors | {name: value} for name, values in typed_as.items() for value in values[1:]],
+            failed=sum(place.results.failing.intersection_cardinality(piece) for place in inside),
+            passed_elsewhere=sum(place.results.works.intersection_cardinality(piece) for place in outside),
+            others_passing=len(peers - piece),
+            twins=_twins(inside, outside, piece) if "device" in factors else [],
+            known=len(piece - unexcused),
+            examples=tests.sample(piece, EXAMPLES).tests,
+            run_ids=list(dict.fromkeys(place.run.id for place in inside)),
+            only_there=not any(place.results.failing.intersect(piece) for place in outside),
+        )
+        yield Finding(explanation, piece)
 
 
 def _places(
@@ -168,13 +133,30 @@ def _places(
                 won[part.device] |= tests
             by_device = {device: results[run.id].only(tests) for device, tests in won.items()}
         for device, own in by_device.items():
-            values = (target.chipset, target.variant, run.driver, run.toolchain, device)
-            yield _Place(
-                run, {name: value or NO_VALUE for name, value in zip(_PHRASES, values, strict=False)}, own
-            )
+            preferred_first = {
+                "chipset": target.chipset,
+                "variant": target.variant,
+                "driver": run.driver,
+                "toolchain": run.toolchain,
+                "device": device,
+            }
+            yield _Place(run, {name: value or NO_VALUE for name, value in preferred_first.items()}, own)
 
 
 def _group_by_rule(places: Sequence[_Place], failing: BitMap) -> dict[Rule, _Group]:
+    separator = Separator([place.factors for place in places])
+    groups: dict[Rule, _Group] = defaultdict(_Group)
+    # Tests with one cause come first, so that those with two are put down to causes seen already.
+    for fails, works, tests in sorted(_patterns(places, failing), key=lambda pattern: pattern[0].bit_count()):
+        for rule, equals in separator.cover(fails, works):
+            group = groups[rule]
+            group.tests |= tests
+            group.equals = [equal for equal in equals if group.equals is None or equal in group.equals]
+    return groups
+
+
+def _patterns(places: Sequence[_Place], failing: BitMap) -> Iterator[tuple[int, int, BitMap]]:
+    """A bit for each place where some tests fail, one for each where they work, and those tests."""
     numbers = numbers_of(failing)
     seen = np.zeros((2, len(numbers), len(places)), np.bool_)
     for column, place in enumerate(places):
@@ -184,32 +166,29 @@ def _group_by_rule(places: Sequence[_Place], failing: BitMap) -> dict[Rule, _Gro
     patterns = np.hstack([fails, works])
     distinct, pattern_of = np.unique(patterns.view(f"V{patterns.shape[1]}").ravel(), return_inverse=True)
     alike = np.split(numbers[np.argsort(pattern_of, kind="stable")], np.cumsum(np.bincount(pattern_of))[:-1])
-
-    separator, half = Separator([place.factors for place in places]), fails.shape[1]
-    groups: dict[Rule, _Group] = defaultdict(_Group)
+    half = fails.shape[1]
     for pattern, tests in zip(map(bytes, distinct), map(bitmap_of, alike), strict=True):
-        sides = int.from_bytes(pattern[:half], "little"), int.from_bytes(pattern[half:], "little")
-        for rule, equals in separator.cover(*sides):
-            group = groups[rule]
-            group.tests |= tests
-            group.equals = [equal for equal in equals if group.equals is None or equal in group.equals]
-    return groups
+        yield int.from_bytes(pattern[:half], "little"), int.from_bytes(pattern[half:], "little"), tests
 
 
 def _split_by_type(
-    failing: BitMap, executed: BitMap, members: Mapping[str, Mapping[str, BitMap]]
-) -> list[tuple[dict[str, list[str]], BitMap, BitMap]]:
+    failing: BitMap, executed: BitMap, members: Members
+) -> Iterator[tuple[dict[str, list[str]], BitMap, BitMap]]:
     """Pieces of the failing tests: the types and widths blamed, the tests, and all tests like them."""
-    pieces: list[tuple[dict[str, list[str]], BitMap, BitMap]] = [({}, failing, executed)]
     for name, by_value in members.items():
-        pieces = [
-            (typed_as | {name: values}, piece, peers & by_value[values[0]])
-            if values
-            else (typed_as, piece, peers - (tests - piece))
-            for typed_as, tests, peers in pieces
-            for values, piece in blame(tests, peers, by_value)
-        ]
-    return pieces
+        blamed = [(values, piece) for values, piece in blame(failing, executed, by_value) if values]
+        others = {other: members[other] for other in members if other != name}
+        for values, piece in blamed:
+            for typed_as, tests, peers in _split_by_type(piece, executed & by_value[values[0]], others):
+                yield {name: values} | typed_as, tests, peers
+        if explained := union(piece for _, piece in blamed):
+            if rest := failing - explained:  # in which a type may stand out that a width had hidden
+                yield from _split_by_type(rest, executed - explained, members)
+            return
+    if together := blame_together(failing, executed, members):
+        yield together, failing, failing
+    else:
+        yield {}, failing, executed
 
 
 def _twins(inside: Sequence[_Place], outside: Sequence[_Place], tests: BitMap) -> list[str]:

@@ -7,7 +7,8 @@ from pyroaring import BitMap
 
 from app.analysis.baseline import base_of
 from app.analysis.compare import Change, changes
-from app.analysis.explain import Explanation, explain_runs
+from app.analysis.explain import explain_runs
+from app.analysis.explanation import Explanation
 from app.analysis.flaky import flaky_before
 from app.analysis.run_view import RunView
 from app.analysis.runs import Difference, RunSummary, differences, get_run, require_one_suite, summary_of

@@ -28,7 +28,7 @@ from app.analysis.suite_tests import NamedTest, SuiteTests
 from app.errors import NotFound
 from app.hardware.chipsets import is_cpu
 from app.hardware.dtypes import UNTYPED, DType
-from app.models import Run, Suite
+from app.models import Run, Suite, Target
 from app.status import FAILING, WORKS, Status
 from app.store.catalog import split_test_id
 from app.store.database import Transaction
@@ -70,6 +70,7 @@ class Break:
     last_good: RunSummary | None  # null if it has not worked in the revisions read
     commit_range: str | None
     differences: list[Difference]
+    known_issue: IssueLink | None  # of the latest failure
 
 
 @dataclass
@@ -116,7 +117,7 @@ class OneTest:
         conditions = self._conditions + ([] if self._where.branch else [on_branch([self._suite])])
         runs = recent_refs(self._db, revisions, *conditions)
         found = [(run, entry) for run, entry in self._entries(runs[::-1], whole=False) if entry][::-1]
-        statuses = {run.id: entry.status for run, entry in found if entry.status is not Status.SKIP}
+        executed = {run.id: entry for run, entry in found if entry.status is not Status.SKIP}
         counted = latest_only(run for run, _ in found if run.complete and not run.partial)
         return Timeline(
             *self._tests.named(self._number),
@@ -125,7 +126,7 @@ class OneTest:
             dtypes=self._typing.dtypes,
             width=self._typing.width or None,
             entries=[entry for _, entry in found],
-            breaks=self._breaks([run for run in counted if run.id in statuses], statuses),
+            breaks=self._breaks([run for run in counted if run.id in executed], executed),
             has_earlier=bool(runs and find_refs(self._db, *conditions, *_before(runs[0]), newest=1)),
         )
 
@@ -146,16 +147,14 @@ class OneTest:
                 continue
             if whole and run.id not in shares:
                 return
-            part = shares[run.id][0].part if run.id in shares else None
-            place, target = (part.id if part else 0, number), self._targets[run.target_id]
-            yield run, HistoryEntry(
-                run.id, run.revision, run.revision_time, run.branch, part.device if part else run.device,
-                target.chipset or None, is_cpu(target.chipset), target.variant or None, target.kind,
-                run.driver, run.toolchain, run.partial, run.complete,
-                status, durations.get(place), metrics.get(place, {}), known[run.id].issue_of(number),
-            )  # fmt: skip
+            entry = _entry(run, self._targets[run.target_id], status, known[run.id].issue_of(number))
+            for part, _ in shares.get(run.id, ()):
+                entry.device, entry.duration = part.device, durations.get((part.id, number))
+                entry.metrics = metrics.get((part.id, number), {})
+            yield run, entry
 
-    def _breaks(self, runs: list[RunRef], statuses: Mapping[int, Status]) -> list[Break]:
+    def _breaks(self, runs: list[RunRef], entries: Mapping[int, HistoryEntry]) -> list[Break]:
+        statuses = {run_id: entry.status for run_id, entry in entries.items()}
         spans = [span for own in by_target(runs).values() if (span := _failing_span(by_point(own), statuses))]
         loaded = get_runs(self._db, {run.id for span in spans for run in span if run})
         found = []
@@ -168,9 +167,33 @@ class OneTest:
                     summary_of(good) if good else None,
                     commit_range(good, bad) if good else None,
                     differences(good, bad) if good else [],
+                    entries[latest.id].known_issue,
                 )
             )
         return found
+
+
+def _entry(run: RunRef, target: Target, status: Status, issue: IssueLink | None) -> HistoryEntry:
+    """As far as it can be told without the upload that the result came in."""
+    return HistoryEntry(
+        run_id=run.id,
+        revision=run.revision,
+        revision_time=run.revision_time,
+        branch=run.branch,
+        device=run.device,
+        chipset=target.chipset or None,
+        is_cpu=is_cpu(target.chipset),
+        variant=target.variant or None,
+        kind=target.kind,
+        driver=run.driver,
+        toolchain=run.toolchain,
+        partial=run.partial,
+        complete=run.complete,
+        status=status,
+        duration=None,
+        metrics={},
+        known_issue=issue,
+    )
 
 
 def _before(run: RunRef | None) -> list[Condition]:

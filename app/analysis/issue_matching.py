@@ -35,6 +35,9 @@ class Known(dict[IssueLink, BitMap]):
     def issue_of(self, number: int) -> IssueLink | None:
         return next((issue for issue, tests in self.items() if number in tests), None)
 
+    def covering(self, failures: BitMap) -> IssueLink | None:
+        return next((issue for issue, tests in self.items() if failures and failures <= tests), None)
+
 
 def match_issues(
     db: Transaction,

@@ -62,15 +62,25 @@ def issues_of(db: Transaction, suite: Suite) -> list[Issue]:
     known = match_issues(db, tests, targets_of(db, suite), runs, load_results(db, (run.id for run in runs)))
     issues = []
     for row in rows:
-        link = IssueLink(row.id, row.title, row.url)
-        covered = union(one.get(link, BitMap()) for one in known.values())
+        covered = union(one.get(IssueLink(row.id, row.title, row.url), BitMap()) for one in known.values())
         issues.append(
             Issue(
-                row.id, suite.project.name, suite.name, row.title, row.url, row.pattern, row.signature,
-                row.chipsets, row.dtypes, row.drivers, row.created_by, row.created_at,
-                failing=tests.sample(covered, EXAMPLES), stopped_failing=bool(runs) and not covered,
+                id=row.id,
+                project=suite.project.name,
+                suite=suite.name,
+                title=row.title,
+                url=row.url,
+                pattern=row.pattern,
+                signature=row.signature,
+                chipsets=row.chipsets,
+                dtypes=row.dtypes,
+                drivers=row.drivers,
+                created_by=row.created_by,
+                created_at=row.created_at,
+                failing=tests.sample(covered, EXAMPLES),
+                stopped_failing=bool(runs) and not covered,
             )
-        )  # fmt: skip
+        )
     return issues
 
 
@@ -85,11 +95,8 @@ def _xpasses(db: Transaction, suite: Suite) -> list[StaleXfail]:
     runs = latest_runs(db, suite)
     if not any(run.counts[Status.XPASS] for run in runs):
         return []
-    targets, tests, results = (
-        targets_of(db, suite),
-        SuiteTests(db, suite),
-        load_results(db, (run.id for run in runs)),
-    )
+    targets, tests = targets_of(db, suite), SuiteTests(db, suite)
+    results = load_results(db, (run.id for run in runs))
 
     def chipsets(number: int, status: Status) -> list[str]:
         return sorted(

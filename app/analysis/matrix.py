@@ -10,6 +10,7 @@ from pyroaring import BitMap
 
 from app.analysis.explain import explain
 from app.analysis.issue_matching import IssueLink, match_issues
+from app.analysis.new_failures import NewFailures
 from app.analysis.paging import CountedPage, Window
 from app.analysis.runs import Tally, get_runs, require_one_suite, tally_of
 from app.analysis.selection import NO_VALUE, RunRef, expected_chipsets, revision_runs
@@ -43,6 +44,7 @@ class MatrixQuery(NameFilter):
     status: str | None = None  # in any column
     explanation: str | None = None  # the id of one of the revision's
     issue: int | None = None  # the id of a known issue, for the failures that it covers
+    bases: str | None = None  # a run for each of `runs`, for the failures that are new since
 
 
 @dataclass
@@ -113,7 +115,17 @@ class Matrix:
         if query.issue:
             known = match_issues(self._db, self._tests, self._targets, self._runs, self._results).values()
             tests &= union(found for one in known for issue, found in one.items() if issue.id == query.issue)
+        if query.bases:
+            tests &= self._newly_failing(run_ids_of(query.bases))
         return self._tests.narrow(tests, query, self._results.values())
+
+    def _newly_failing(self, base_ids: list[int]) -> BitMap:
+        if not self._query.runs or len(base_ids) != len(self._runs):
+            raise BadInput("`bases` takes one run for each of `runs`.")
+        bases = get_runs(self._db, [*base_ids, self._runs[0].id])
+        require_one_suite(bases.values())
+        pairs = [(RunRef.of(bases[base]), head) for base, head in zip(base_ids, self._runs, strict=True)]
+        return NewFailures(self._db, pairs).tests
 
     def _differing(self) -> BitMap:
         """Being absent differs from having a status, except from a partial run."""

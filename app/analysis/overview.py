@@ -1,15 +1,14 @@
 """The state of each suite on each chipset, with what newly fails."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from pyroaring import BitMap
 from sqlalchemy import select
 
-from app.analysis.explain import Explanation, explain
-from app.analysis.issue_matching import IssueLink, match_issues
+from app.analysis.explain import explain
+from app.analysis.explanation import Explanation
+from app.analysis.new_failures import NewFailure, NewFailures
 from app.analysis.runs import RunSummary, Tally, get_runs, summary_of, tally_of
 from app.analysis.selection import (
     FULL,
@@ -23,7 +22,7 @@ from app.analysis.selection import (
     recent_refs,
     targets_of,
 )
-from app.analysis.suite_tests import NamedTest, SuiteTests
+from app.analysis.suite_tests import SuiteTests
 from app.analysis.type_grid import CellState, type_states
 from app.hardware.chipsets import is_cpu
 from app.hardware.dtypes import DType
@@ -32,7 +31,7 @@ from app.status import added, pass_rate
 from app.store.breakdown import Breakdown
 from app.store.database import Transaction
 from app.store.packing import union
-from app.store.reading import load_breakdowns, load_results
+from app.store.reading import load_breakdowns
 from app.store.suites import find_suites
 
 SPARKLINE_REVISIONS = 20
@@ -56,15 +55,9 @@ class TargetState(Tally):
     sparkline: list[float | None]
     dtypes: dict[DType, CellState]
     newly_failing: int
-    compare: tuple[int, int] | None  # base and head of the run with the most new failures
+    base_revision: str | None
+    base_ids: list[int]  # what each of `run_ids` is compared with; empty at the first revision
     uncounted: RunSummary | None  # a later run that is incomplete; with no full run, the latest of any sort
-
-
-@dataclass
-class NewFailure(NamedTest):
-    chipsets: list[str]
-    run_id: int
-    known_issue: IssueLink | None
 
 
 @dataclass
@@ -99,36 +92,13 @@ def _suite_state(db: Transaction, suite: Suite, branch: str | None) -> SuiteStat
     history = {target_id: by_point(runs) for target_id, runs in by_target(recent).items()}
     if history.keys() != targets.keys():  # a chipset that has fallen silent stays in view
         history = {key: [runs] for key, runs in by_target(latest_runs(db, suite, branch)).items()} | history
-    pairs = [
-        (base, head)
-        for points in history.values()
-        for head in points[-1]
-        if (base := _earlier_run(points, head))
-    ]
-    results = load_results(db, {run.id for pair in pairs for run in pair})
-    new = {}
-    for base, head in pairs:
-        new[base.id, head.id] = results[head.id].failing - results[base.id].failing
+    new = NewFailures(db, [pair for points in history.values() for pair in _latest_pairs(points)])
     uncounted = _uncounted(db, suite, branch, {key: points[-1][-1] for key, points in history.items()})
-
-    tests, heads, everything_new = SuiteTests(db, suite), [head for _, head in pairs], union(new.values())
-    known = match_issues(db, tests, targets, heads, results, everything_new)
-    unknown = union(new[base.id, head.id] - known[head.id].tests for base, head in pairs)
-    listed = tests.first(unknown, LISTED_FAILURES) + tests.first(everything_new - unknown, LISTED_FAILURES)
-    failures = []
-    for number in listed[:LISTED_FAILURES]:
-        runs = [head for base, head in pairs if number in new[base.id, head.id]]
-        chipsets = sorted({targets[run.target_id].chipset for run in runs} - {""})
-        issue = None if number in unknown else known[runs[0].id].issue_of(number)
-        failures.append(NewFailure(*tests.named(number), chipsets, runs[0].id, issue))
+    breakdowns = load_breakdowns(db, (run.id for points in history.values() for run in points[-1]))
 
     on_devices = [run for run in recent if targets[run.target_id].kind == "device"] or recent
     revision = on_devices[-1].revision if on_devices else None
     findings = explain(db, suite, revision) if revision or (recent and not branch) else []
-    new_by_target: dict[int, dict[tuple[int, int], BitMap]] = defaultdict(dict)
-    for base, head in pairs:
-        new_by_target[head.target_id][base.id, head.id] = new[base.id, head.id]
-    breakdowns = load_breakdowns(db, (run.id for points in history.values() for run in points[-1]))
     return SuiteState(
         project=suite.project.name,
         suite=suite.name,
@@ -136,20 +106,20 @@ def _suite_state(db: Transaction, suite: Suite, branch: str | None) -> SuiteStat
         revision=revision,
         explanation_count=len(findings),
         explanations=[explanation for explanation, _ in findings[:LISTED_EXPLANATIONS]],
-        newly_failing_count=len(everything_new),
-        newly_failing=failures,
+        newly_failing_count=len(new.tests),
+        newly_failing=new.first(SuiteTests(db, suite), targets, LISTED_FAILURES),
         targets=[
-            _target_state(
-                target, history.get(key, []), recent, new_by_target[key], uncounted.get(key), breakdowns
-            )
+            _target_state(target, history.get(key, []), recent, new, uncounted.get(key), breakdowns)
             for key, target in targets.items()
             if key in history or key in uncounted
         ],
     )
 
 
-def _earlier_run(points: list[list[RunRef]], head: RunRef) -> RunRef | None:
-    return closest(points[-2], head) if len(points) > 1 else None
+def _latest_pairs(points: list[list[RunRef]]) -> list[tuple[RunRef, RunRef]]:
+    """Each run at a target's latest revision, after the one most like it at the revision before."""
+    earlier = points[-2] if len(points) > 1 else []
+    return [(base, head) for head in points[-1] if (base := closest(earlier, head))]
 
 
 def _uncounted(
@@ -183,7 +153,7 @@ def _target_state(
     target: Target,
     points: list[list[RunRef]],
     recent: list[RunRef],
-    new: dict[tuple[int, int], BitMap],
+    new: NewFailures,
     uncounted: RunSummary | None,
     breakdowns: dict[int, Breakdown],
 ) -> TargetState:
@@ -191,6 +161,7 @@ def _target_state(
     rates = [pass_rate(counts) for counts in totals]
     latest = points[-1] if points else []
     before, now = [None, None, *rates][-2:]
+    steps = [step for step in new.steps if step.head.target_id == target.id]
     return TargetState(
         *tally_of(totals[-1] if totals else added([])),
         kind=target.kind,
@@ -204,7 +175,8 @@ def _target_state(
         change=None if before is None or now is None else now - before,
         sparkline=rates,
         dtypes=type_states(breakdowns[run.id] for run in latest),
-        newly_failing=len(union(new.values())),
-        compare=max(new, key=lambda pair: len(new[pair]), default=None),
+        newly_failing=len(union(step.new for step in steps)),
+        base_revision=steps[0].base.revision if steps else None,
+        base_ids=[step.base.id for step in steps],
         uncounted=uncounted,
     )

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from pyroaring import BitMap
 from sqlalchemy import func, select
 
+from app.analysis.issue_matching import IssueLink
+from app.analysis.run_view import RunView
 from app.analysis.suite_tests import NamedTest, SuiteTests
 from app.models import Cause, Part, Run, Suite
 from app.store.database import Transaction
+from app.store.reading import with_signature
 from app.store.suites import find_suites
 
 LISTED = 20
@@ -44,7 +46,8 @@ class FoundFailure:
     message: str
     run_id: int
     revision: str | None
-    count: int
+    count: int  # 0 if later attempts have replaced them all
+    known_issue: IssueLink | None  # if one covers them all
 
 
 @dataclass
@@ -101,24 +104,22 @@ def _failures(db: Transaction, suites: Mapping[int, Suite], text: str) -> list[F
         .order_by(func.max(Cause.id).desc())
         .limit(LISTED)
     )
-    query = select(Cause, Run.suite_id, Run.id, Run.revision).select_from(Cause).join(Part).join(Run)
-    found = []
-    for cause, suite_id, run_id, revision in db.execute(
-        query.where(Cause.id.in_(db.scalars(latest).all())).order_by(Cause.id.desc())
-    ):
-        lines = cause.messages.split("\n")
-        message = next((line for line in lines if text.casefold() in line.casefold()), lines[0])
-        suite, count = suites[suite_id], len(BitMap.deserialize(cause.tests))
-        found.append(
-            FoundFailure(
-                suite.project.name,
-                suite.name,
-                cause.signature,
-                cause.category,
-                message,
-                run_id,
-                revision,
-                count,
-            )
-        )
-    return found
+    query = select(Cause, Part.run_id).join(Part).where(Cause.id.in_(db.scalars(latest).all()))
+    hits = db.execute(query.order_by(Cause.id.desc())).all()
+    views = {run_id: RunView(db, run_id) for run_id in {run_id for _, run_id in hits}}
+    return [_failure(views[run_id], cause, text) for cause, run_id in hits]
+
+
+def _failure(view: RunView, cause: Cause, text: str) -> FoundFailure:
+    lines, tests = cause.messages.split("\n"), with_signature(view.causes, cause.signature)
+    return FoundFailure(
+        project=view.tests.suite.project.name,
+        suite=view.tests.suite.name,
+        signature=cause.signature,
+        category=cause.category,
+        message=next((line for line in lines if text.casefold() in line.casefold()), lines[0]),
+        run_id=view.run.id,
+        revision=view.run.revision,
+        count=len(tests),
+        known_issue=view.known.covering(tests),
+    )

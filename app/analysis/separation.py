@@ -10,7 +10,8 @@ from pyroaring import BitMap
 Factors = tuple[tuple[str, str], ...]
 MOST_FACTORS = 3
 
-# A type or width is blamed only if its tests fail this many times as often as the others,
+# A type or width is blamed if its tests are just the failing ones. Failing that, it is blamed only
+# if they all fail, or fail this many times as often as the others,
 RATE_RATIO = 10
 # if so many failures would fall on it by chance this rarely, for each that is blamed,
 CHANCE = 0.02
@@ -39,15 +40,25 @@ class Separator:
             for factors, bits in holds.items()
             if all(holds[factors[:at] + factors[at + 1 :]] != bits for at in range(len(factors)))
         ]
+        self._seen: set[int] = set()  # the places of each rule that has explained a test by itself
 
     def cover(self, failing: int, passing: int) -> list[tuple[Rule, list[Factors]]]:
-        """Rules that together hold in the failing places and in no passing one, each with its equals."""
+        """Rules that together hold in the failing places and in no passing one, each with its equals.
+
+        Where it takes several, a tie goes to a rule that was enough for some earlier call.
+        """
         pure = [rule for rule in self._rules if rule.places & failing and not rule.places & passing]
         chosen, left = [], failing
         while left and pure:
-            best = max(pure, key=lambda rule: (rule.places & left).bit_count())  # the first is the simplest
-            if not best.places & left:
+            reach = [(rule.places & left).bit_count() for rule in pure]
+            if not (furthest := max(reach)):
                 break
+            tied = [rule for rule, count in zip(pure, reach, strict=True) if count == furthest]
+            best = tied[0]  # the simplest
+            if furthest == failing.bit_count():
+                self._seen.add(best.places)
+            else:
+                best = next((rule for rule in tied if rule.places in self._seen), best)
             equals = [
                 rule.factors
                 for rule in pure
@@ -76,21 +87,38 @@ def blame(failing: BitMap, executed: BitMap, members: Mapping[str, BitMap]) -> l
             continue
         pieces.append(([other for other in worst_first if ran[other] == ran[value]], piece))
         blamed, rest = blamed | ran[value], rest - piece
-        share = len(blamed) / len(executed)
-        if share > LARGEST_SHARE:
+        if len(blamed) > LARGEST_SHARE * len(executed):
             break
-        stands_out = failed[value] / len(ran[value]) >= RATE_RATIO * len(rest) / (len(executed) - len(blamed))
+        if blamed == failing:
+            return pieces
+        others = len(executed) - len(blamed)
+        stands_out = failed[value] / len(ran[value]) >= min(1, RATE_RATIO * len(rest) / others)
         # The chance that any so many values gather so many failures, over that allowed, as a logarithm.
         doubt = (
             _log_choices(len(ran), len(pieces))
-            + _log_choices(len(failing), len(rest))
-            + (len(failing) - len(rest)) * log(share)
-            + len(rest) * log(1 - share)
+            + _log_choices(len(blamed), len(failing) - len(rest))
+            + _log_choices(others, len(rest))
+            - _log_choices(len(executed), len(failing))
             - len(pieces) * log(CHANCE)
         )
         if stands_out and doubt <= least_doubt:
             best, least_doubt = [*pieces, ([], rest)] if rest else pieces.copy(), doubt
     return best
+
+
+def blame_together(
+    failing: BitMap, executed: BitMap, members: Mapping[str, Mapping[str, BitMap]]
+) -> dict[str, list[str]]:
+    """A type and a width, if the tests that have both are just the failing ones."""
+    if len(failing) < 2 or len(failing) > LARGEST_SHARE * len(executed):
+        return {}
+    shared = {}
+    for name, by_value in members.items():
+        shared[name] = [value for value, tests in by_value.items() if failing <= tests]
+        if not shared[name]:
+            return {}
+        executed = executed & by_value[shared[name][0]]
+    return shared if executed == failing else {}
 
 
 def _log_choices(count: int, chosen: int) -> float:

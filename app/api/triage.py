@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query
 from app.analysis import known_issues
 from app.analysis.clusters import Cluster, list_clusters
 from app.analysis.coverage import Gaps, coverage_gaps
-from app.analysis.explain import Explanation, explain
+from app.analysis.explain import explain
+from app.analysis.explanation import Explanation
 from app.analysis.flaky import FlakyTest, list_flaky
 from app.analysis.paging import CountedPage
 from app.analysis.run_view import RunView

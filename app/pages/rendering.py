@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from app.analysis.explain import Explanation
+from app.analysis.explanation import Explanation
 from app.analysis.wording import plural
 from app.hardware.chipsets import is_cpu
 from app.hardware.dtypes import DTYPES
@@ -18,6 +18,7 @@ from app.scopes import Scope
 from app.status import EXECUTED, FAILING, STATUSES, WORKS, Counts, count_of
 from app.web import wording
 from app.web.access import Caller
+from app.web.sessions import SESSION_COOKIE, csrf_token_of
 
 
 def _sentence(explanation: Explanation) -> Markup:
@@ -70,6 +71,14 @@ _templates.globals |= {
 }
 
 
+def _sign_out_token(request: Request, caller: Caller | None) -> str | None:
+    """Where nobody was identified, as at an address that has no page, the cookie is taken at its word."""
+    if caller := caller or getattr(request.state, "caller", None):
+        return caller.csrf_token
+    cookie = request.cookies.get(SESSION_COOKIE)
+    return csrf_token_of(cookie) if cookie else None
+
+
 def render(
     request: Request, caller: Caller | None, template: str, /, *, status: int = 200, **context: Any
 ) -> HTMLResponse:
@@ -79,6 +88,7 @@ def render(
         context,
         # Inside a macro, Jinja keeps the name `caller` for itself.
         visitor=caller,
+        sign_out_token=_sign_out_token(request, caller),
         url=links.url,
         here=links.here,
         absolute=links.absolute,

@@ -91,3 +91,49 @@ def test_runs_with_no_revision_are_explained_together(service):
 def test_types_that_always_come_together_cannot_be_told_apart():
     members = {"f16": BitMap(range(10)), "f32": BitMap(range(10)), "i8": BitMap(range(10, 80))}
     assert blame(BitMap(range(10)), BitMap(range(80)), members) == [(["f16", "f32"], BitMap(range(10)))]
+
+
+def test_a_type_whose_tests_are_just_the_failing_ones_is_named_in_a_small_suite():
+    members = {"f16": BitMap([0, 1, 2]), "f32": BitMap([3, 4, 5]), "i8": BitMap([6, 7, 8])}
+    assert blame(members["f16"], BitMap(range(9)), members) == [(["f16"], members["f16"])]
+    assert blame(BitMap([0, 1]), BitMap(range(9)), members) == [([], BitMap([0, 1]))]
+
+
+def test_a_type_and_a_width_that_fail_at_once_are_both_named(service):
+    cases = {
+        f"{op}_{t}x{width}": (t, width) for op in ("load", "store") for t in TYPES for width in (2, 3, 4)
+    }
+    service.upload(dict.fromkeys(cases, "PASS"), revision="r1", chipset="sm_90")
+    tests = {name: "FAIL" if t == "bf16" or width == 3 else "PASS" for name, (t, width) in cases.items()}
+    service.upload(tests, revision="r1", chipset="gfx90a")
+    assert [(found["factors"], found["tests"]) for found in service.items("/explain", suite="kernels")] == [
+        ({"chipset": "gfx90a", "width": "3"}, 16),
+        ({"chipset": "gfx90a", "dtype": "bf16"}, 4),
+    ]
+
+
+def test_a_test_with_two_causes_invents_no_third(service):
+    fleet = {"a1": "6.3", "a2": "6.4", "b1": "6.3", "b2": "6.4"}
+    for device, driver in fleet.items():
+        sick, updated = device == "a1", driver == "6.4"
+        failing = {"card": sick, "driver": updated, "both": sick or updated}
+        tests = {name: "FAIL" if fails else "PASS" for name, fails in failing.items()}
+        service.upload(tests, revision="r1", chipset=device[0], device=device, driver=driver)
+    assert [(found["factors"], found["tests"]) for found in service.items("/explain", suite="kernels")] == [
+        ({"device": "a1"}, 2),
+        ({"driver": "6.4"}, 2),
+    ]
+
+
+def test_a_factor_that_was_not_given_is_said_to_be_missing(service):
+    service.upload({"a": "FAIL"}, revision="r1")
+    service.upload({"a": "PASS"}, revision="r1", variant="level_zero")
+    [found] = service.items("/explain", suite="kernels")
+    assert found["summary"] == "1 test fails only in runs that name no variant"
+
+
+def test_one_type_at_one_width_is_named_with_both(service):
+    tests = [f"{space}_{t}x{width}" for space in ("global", "local") for t in TYPES for width in (2, 3, 4)]
+    service.upload({name: "FAIL" if "_i8x3" in name else "PASS" for name in tests})
+    [found] = service.items("/explain", suite="kernels")
+    assert found["summary"] == "2 tests fail in i8 at width 3, wherever they ran"

@@ -61,3 +61,17 @@ def test_the_heat_map_tells_its_states_apart(service, runs):
         "f64": ["not exercised", "passed", "unsupported"],
     }
     assert service.get("/heatmap", suite="kernels", revision="r1")["columns"][0]["run_ids"] == []
+
+
+def test_the_overview_leads_to_just_what_newly_fails(service):
+    for revision, broken in (("r1", {}), ("r2", {"one": "a", "two": "b"})):
+        for device in ("one", "two"):
+            tests = {
+                name: "FAIL" if name in ("old", broken.get(device)) else "PASS" for name in ("a", "b", "old")
+            }
+            service.upload(tests, revision=revision, chipset="sm_90", device=device)
+    [target] = service.items("/overview")[0]["targets"]
+    runs, bases = (",".join(map(str, target[ids])) for ids in ("run_ids", "base_ids"))
+    assert target["newly_failing"] == 2
+    assert [row["name"] for row in service.items("/matrix", runs=runs, bases=bases)] == ["a", "b"]
+    assert service.http.get("/api/v1/matrix", params={"runs": runs, "bases": "1"}).status_code == 422

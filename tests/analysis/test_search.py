@@ -17,3 +17,12 @@ def test_one_search_finds_tests_revisions_and_messages(service):
         len(service.get("/search", q="0% WRONG")["failures"]),
         service.get("/search", q="l%g")["failures"],
     ) == (1, [])
+
+
+def test_a_failure_is_counted_over_the_whole_run(service):
+    job = {"revision": "r1", "key": "job"}
+    service.upload({"a": ("FAIL", "error: bad lane"), "b": ("FAIL", "error: hiccup")}, **job, shard="1/2")
+    service.upload({"c": ("FAIL", "error: bad lane")}, **job, shard="2/2")
+    service.upload({"b": "PASS"}, **job, shard="1/2", attempt=2, partial=True)
+    counts = [service.get("/search", q=text)["failures"][0]["count"] for text in ("bad lane", "hiccup")]
+    assert counts == [2, 0]

@@ -7,6 +7,7 @@ import pytest
 from lxml import html
 
 from app.settings import sqlite_url
+from app.web.sessions import sign_in_link
 from tests.pages.site import BROKEN, OLD, fill
 from tests.services import bearer
 
@@ -101,6 +102,8 @@ def test_a_known_issue_is_labelled_wherever_its_failure_shows(service):
         f"/runs/{head}/clusters",
         f"/runs/{head}/results/{test}",
         f"/tests/{test}/history",
+        f"/tests/{test}/breaks",
+        "/search?q=no+member",
         f"/compare?base={base}&head={head}",
         f"/compare/logs?base={base}&head={head}&test={test}",
         "/compare/fleet?suite=kernels&base=r3&head=r4",
@@ -165,3 +168,27 @@ def test_static_files_are_compressed_and_cached_by_content(service):
     assert service.http.get("/static/0/site.js").headers["cache-control"] == "no-store"
     assert service.http.get("/static/0/nothing.js").status_code == 404
     assert "plotly" not in sys.modules
+
+
+def test_a_run_that_executed_nothing_is_not_green(service):
+    run = service.upload({"a": "UNSUPPORTED"}, chipset="sm_90", revision="r1")
+    for address, said in (
+        ("/", "nothing ran on 1 chipset"),
+        ("/runs", "nothing ran"),
+        ("/revision", "No test was executed"),
+        (f"/runs/{run['id']}/gate", "No test was executed"),
+    ):
+        answer = service.http.get(address)
+        assert said in words(answer) and not main_of(answer).xpath(".//*[contains(@class, 'pass')]"), address
+
+
+def test_empty_and_error_pages_offer_to_sign_in_or_out(service):
+    def offers():
+        pages = (service.http.get(page, headers=BROWSER) for page in ("/trends", "/runs/99", "/nowhere"))
+        return [html.fromstring(page.text).find_class("account")[0][1] for page in pages]
+
+    assert [offer.text_content() for offer in offers()] == ["Sign in"] * 3
+    service.http.get(sign_in_link(service.database, service.token))
+    assert [offer.text_content() for offer in offers()] == ["Sign out"] * 3
+    service.http.post("/sign-out", data=dict(offers()[-1].fields))
+    assert [offer.text_content() for offer in offers()] == ["Sign in"] * 3
