@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,15 +30,19 @@ class BuiltPart:
 
 def diagnose_failures(report: Report) -> dict[int, Diagnosis]:
     failing = np.isin(np.frombuffer(report.statuses, np.uint8), [CODE[status] for status in FAILING])
-    return {
-        row: diagnose(
+    diagnose_once, found = cache(diagnose), {}
+    for row in np.flatnonzero(failing).tolist():
+        status, log, message = (
             STATUSES[report.statuses[row]],
             report.logs.get(row, ""),
             report.messages.get(row, ""),
-            report.names[row],
         )
-        for row in np.flatnonzero(failing).tolist()
-    }
+        # A broken driver can fail a million tests without a word, and those are all alike.
+        said = log or message
+        found[row] = (
+            diagnose(status, log, message, report.names[row]) if said else diagnose_once(status, "", "", "")
+        )
+    return found
 
 
 def build_part(report: Report, diagnoses: dict[int, Diagnosis], numbering: Numbering) -> BuiltPart:
