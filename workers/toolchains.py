@@ -1,6 +1,7 @@
 """Finds compilers and tools, and asks them for their versions and for what they can do."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -20,6 +21,18 @@ INSTALL_HINTS = {
     "sycl": "DPC++ with a runtime for the device (conda-forge: dpcpp_linux-64 intel-opencl-rt)",
 }
 _PROGRAMS = {"clang": "clang", "mlir": "mlir-opt", "lld": "ld.lld", "nvcc": "nvcc", "hipcc": "hipcc"}
+HOST_TRIPLE = f"{platform.machine()}-unknown-linux-gnu"
+_BACK_ENDS = {
+    "AArch64": "aarch64",
+    "AMDGPU": "amdgcn",
+    "ARM": "arm",
+    "DirectX": "dxil",
+    "NVPTX": "nvptx",
+    "PowerPC": "ppc64",
+    "RISCV": "riscv64",
+    "SPIRV": "spirv",
+    "X86": "x86-64",
+}
 _VERSION = re.compile(r"(?:version:?|Compiler|LLD|, V) ?(\d+(?:\.\d+)+\w*)")
 # A compiler built from source has one version number for months, so its commit is what tells.
 _COMMIT = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28}\b")
@@ -60,21 +73,20 @@ class Toolchains:
         features = set(self.programs)
         for version in self.versions(("clang", "mlir")).values():
             features.add(f"llvm-{version.partition('.')[0]}")
-        targets = ""
-        if clang := self.programs.get("clang"):
-            targets = ask(clang, "-print-targets")
-            # Without ClangIR, `-fclangir -emit-llvm` quietly uses the classic code generator.
-            if "module" in ask(clang, "-cc1", "-fclangir", "-emit-cir", "-x", "c", "-o", "-", "-"):
-                features.add("clangir")
-        elif llc := self.find("llc"):
-            targets = ask(llc, "--version")
-        features |= {
-            f"{feature}-registered-target"
-            for target, feature in (("amdgcn", "amdgpu"), ("nvptx", "nvptx"), ("x86-64", "x86"))
-            if target in targets
-        }
+        clang = self.programs.get("clang")
+        # Without ClangIR, `-fclangir -emit-llvm` quietly uses the classic code generator.
+        if clang and "module" in ask(clang, "-cc1", "-fclangir", "-emit-cir", "-x", "c", "-o", "-", "-"):
+            features.add("clangir")
+        features |= {f"{target.lower()}-registered-target" for target in self.targets}
         features |= {name.replace("_", "-") for name in self.mlir_libraries}
         return frozenset(features | {"mlir-runner"} if self.mlir_runner else features)
+
+    @cached_property
+    def targets(self) -> list[str]:
+        """The back ends that LLVM was built with, by the names that its lit configs use."""
+        clang, llc = self.programs.get("clang"), self.find("llc")
+        listed = ask(clang, "-print-targets") if clang else ask(llc, "--version") if llc else ""
+        return [name for name, architecture in _BACK_ENDS.items() if architecture in listed.split()]
 
     def clang_knows(self, chipset: str) -> bool:
         """Whether there is a clang, and it is not too old for the chipset."""

@@ -11,7 +11,7 @@ import workers
 from workers.config import Suite
 from workers.runners.run_lines import MLIR_RUNNER
 from workers.runners.target import Target
-from workers.toolchains import Toolchains, ask, prefix_of
+from workers.toolchains import HOST_TRIPLE, Toolchains, ask, prefix_of
 
 _CONFIG = """\
 import sys
@@ -37,7 +37,9 @@ def write_config(folder: Path, name: str, suite: Suite, target: Target, toolchai
     folder.mkdir()
     settings = {
         "name": name,
-        "folder": str(suite.path),
+        "folder": _without_spaces(str(suite.path), folder.with_name("tests")),
+        "targets": toolchains.targets,
+        "triple": HOST_TRIPLE,
         "chipset": target.chipset,
         "features": sorted({*target.features(toolchains), *suite.features}),
         "required": [*suite.requires, *([] if target.device else ["device"])]
@@ -56,14 +58,25 @@ def write_config(folder: Path, name: str, suite: Suite, target: Target, toolchai
     return folder
 
 
+def _without_spaces(path: str, link: Path) -> str:
+    """RUN lines have a bare %s, which a space or a quote in the folder's name would split."""
+    if not re.search(r"""[\s'"\\|&;<>*?%]""", path):
+        return path
+    link.symlink_to(path)
+    return str(link)
+
+
 def _substitutions(target: Target, toolchains: Toolchains) -> list[tuple[str, str]]:
-    words = {"%chip": quote(target.chipset), "%{python}": quote(sys.executable), "%python": "%{python}"}
-    words |= {"%{run}": "", "%{run-aux}": ""}
+    words = {"%chip": quote(target.chipset), "%{python}": quote(sys.executable)}
+    words |= {"%python": "%{python}", "%PYTHON": "%{python}", "%{run}": "", "%{run-aux}": ""}
+    words |= {"%shlibext": ".so", "%threads_lib": "-lpthread", "%O0": "-O0"}
+    words |= dict.fromkeys(("%target_triple", "%itanium_abi_triple"), HOST_TRIPLE)
     words |= {f"%{name}": quote(str(library)) for name, library in toolchains.mlir_libraries.items()}
     if clang := toolchains.programs.get("clang"):
         headers = f"{ask(clang, '-print-resource-dir').strip()}/include"
         words["%clang_cc1"] = join([str(clang), "-cc1", "-internal-isystem", headers, "-nostdsysteminc"])
-        words["%clangxx"] = "%clang --driver-mode=g++"
+        modes = {"%clangxx": "g++", "%clang_cpp": "cpp", "%clang_cl": "cl", "%clang_dxc": "dxc"}
+        words |= {word: f"%clang --driver-mode={mode}" for word, mode in modes.items()}
         words["%clang"] = quote(str(clang))
     runner = [(MLIR_RUNNER, quote(str(toolchains.mlir_runner)))] if toolchains.mlir_runner else []
     return [(_literally(word), text) for word, text in words.items()] + runner

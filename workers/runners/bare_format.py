@@ -3,7 +3,6 @@
 import copy
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,9 @@ from lit.TestRunner import getDefaultSubstitutions, getTempPaths, parseIntegrate
 
 from workers.runners.run_lines import RunLines
 
-SUFFIXES = (".cpp", ".c", ".cu", ".hip", ".cl", ".mlir", ".ll", ".test", ".py")
+_SOURCES = ".c .cc .cpp .cxx .cppm .cu .hip .cl .clcpp .hlsl .f90 .F90 .py"
+_INTERMEDIATE = ".mlir .cir .ll .mir .spvasm .ptx .s"
+SUFFIXES = (*_SOURCES.split(), *_INTERMEDIATE.split(), ".test")
 
 
 def configure(config: Any, settings_file: str) -> None:
@@ -32,9 +33,12 @@ def configure(config: Any, settings_file: str) -> None:
     config.environment |= {**settings["default_variables"], **os.environ}
     config.environment["PATH"] += os.pathsep + settings["stand_ins"]
     config.by_suffix = settings["by_suffix"]
-    # What the lit.local.cfg files in folders taken from sycl/test-e2e and MLIR read or extend.
+    # What the lit.local.cfg files in folders taken from LLVM, MLIR and sycl/test-e2e read or extend.
     config.required_features, config.unsupported_features = settings["required"], []
+    config.targets, config.target_triple = frozenset(settings["targets"]), settings["triple"]
     config.enable_rocm_runner = config.enable_cuda_runner = True
+    config.run_rocm_tests = config.run_cuda_tests = config.mlir_include_integration_tests = True
+    config.gpu_compilation_format = "fatbin"
     config.rocm_test_chipset = settings["chipset"]
 
 
@@ -42,6 +46,7 @@ class BareTest(ShTest):  # type: ignore[misc]
     """A ShTest that is unsupported, not failed, when something that its RUN lines use is missing."""
 
     def getTestsForPath(self, suite: Any, path_in_suite: Any, *configs: Any) -> Iterator[Any]:
+        suite.source_root = suite.config.test_source_root  # Lit has resolved it, and it may be a link.
         for test in super().getTestsForPath(suite, path_in_suite, *configs):
             if RunLines.read(Path(test.getSourcePath())).commands:
                 yield test
@@ -64,8 +69,7 @@ class BareTest(ShTest):  # type: ignore[misc]
         test.requires = [*config.required_features, *lines.needed_features(), *absent]
         test.unsupported = list(config.unsupported_features)
         known = [pattern for pattern, _ in getDefaultSubstitutions(test, *getTempPaths(test))]
-        unknown = [word for word in lines.substitutions() if not any(re.match(each, word) for each in known)]
-        if unknown and not config.unsupported:
+        if (unknown := lines.undefined(known)) and not config.unsupported:
             # What the test itself requires is the better reason, if it has one.
             if isinstance(result := parseIntegratedTestScript(test), list):
                 return Result(

@@ -26,7 +26,7 @@ Tests = dict[str, RunLines]
 def plan(session: Session, devices: Sequence[Device]) -> list[PlannedRun]:
     with TemporaryDirectory(prefix="chipboard-") as work:
         sources = _lit(session, Target.of(next(iter(devices), None)), Path(work)).list_tests()
-    tests = {name: RunLines.read(source) for name, source in sources.items()}
+        tests = {name: RunLines.read(source) for name, source in sources.items()}
     options = session.options
     shares = [
         (target, share, chosen)

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -30,36 +30,42 @@ _NEEDS = {
     r"%clangxx\b.*-fsycl\b": ("sycl",),
     rf"(?s)(?:{_FOR_AMD}).*gpu-module-to-binary(?!\S*format=(?:isa|assembly|llvm|offloading))": ("lld",),
 }
+_KEYWORDS = ["RUN:", "DEFINE:", "REDEFINE:", "END."]
 _BUILT_INTO_LIT = {"cat", "cd", "diff", "echo", "export", "mkdir", "popd", "pushd", "rm", "ulimit", "umask"}
-_PREFIX = re.compile(r"not|!|--crash|env|%\{run\}|\w+=.*")
+_PREFIX = re.compile(r"not|!|--crash|env|-[iu]|%\{run\}|\w+=.*")
+_QUOTED = re.compile(r"""("|').*?\1""")
+# Unlike %t_first, a format such as %lu, or a value of MLIR's such as %alloc_0.
+_SNAKE_CASE_WORD = r"%[a-z]{3,}_[A-Za-z]\w*"
 
 
 @dataclass(frozen=True)
 class RunLines:
     suffix: str
     commands: tuple[str, ...]
-    definitions: tuple[str, ...]
+    # The words that it defines for itself, which `commands` has replaced.
+    own_words: tuple[str, ...]
 
     @classmethod
     def read(cls, source: Path) -> "RunLines":
-        lines: dict[str, list[str]] = {"RUN:": [], "DEFINE:": []}
-        # Lit reports a file that it cannot read when it comes to run it.
-        with contextlib.suppress(OSError, UnicodeDecodeError):
-            for _, keyword, line in parseIntegratedTestScriptCommands(source, [*lines, "END."]):
-                if keyword != "END.":
-                    lines[keyword].append(line.strip())
-                elif not line.strip():
-                    break
-        commands = "\n".join(lines["RUN:"]).replace("\\\n", " ")
-        return cls(source.suffix, tuple(commands.splitlines()), tuple(lines["DEFINE:"]))
+        commands: list[str] = []
+        defined: dict[str, str] = {}
+        for keyword, line in _directives(source):
+            if keyword == "RUN:":
+                for word, text in reversed(defined.items()):
+                    line = line.replace(word, text)
+                commands.append(line)
+            else:
+                word, _, text = line.partition("=")
+                defined[word.strip()] = text.strip()
+        return cls(source.suffix, tuple(commands), tuple(defined))
 
     @property
     def text(self) -> str:
-        return "\n".join((*self.definitions, *self.commands))
+        return "\n".join(self.commands)
 
     @property
     def kind(self) -> Literal["device", "compile"]:
-        return "device" if _RUNS_KERNELS.search(self.text) else "compile"
+        return "device" if _RUNS_KERNELS.search(" ".join((self.text, *self.own_words))) else "compile"
 
     @property
     def uses_chipset(self) -> bool:
@@ -77,7 +83,7 @@ class RunLines:
             commands = applySubstitutions(list(self.commands), substitutions, dict.fromkeys(features, True))
         except ValueError:
             return self
-        return RunLines(self.suffix, tuple(commands), self.definitions)
+        return RunLines(self.suffix, tuple(commands), self.own_words)
 
     def needed_features(self) -> list[str]:
         text = self.text
@@ -101,12 +107,14 @@ class RunLines:
         found = (name for name in self._called() if re.fullmatch(r"[A-Za-z][\w.+-]*", name))
         return [name for name in found if name not in _BUILT_INTO_LIT and not re.match(MLIR_RUNNER, name)]
 
-    def substitutions(self) -> list[str]:
-        """The words that it expects its config to replace: each `%{name}`, and each `%name` that it calls."""
-        braced = re.findall(r"%\{[\w-]+\}", self.text)
+    def undefined(self, patterns: Collection[str]) -> list[str]:
+        """The words that it expects its config to replace, and that none of lit's patterns does."""
+        whole = re.findall(rf"%\{{[\w-]+\}}|{_SNAKE_CASE_WORD}", _QUOTED.sub("", self.text))
+        # A program's name may only start with a substitution, as %t1 does.
         called = (name for name in self._called() if re.fullmatch(r"%[\w-]+", name))
-        defined = tuple(definition.partition("=")[0].strip() for definition in self.definitions)
-        return [word for word in dict.fromkeys([*braced, *called]) if word not in defined]
+        words = [word for word in whole if not any(re.fullmatch(each, word) for each in patterns)]
+        words += [word for word in called if not any(re.match(each, word) for each in patterns)]
+        return list(dict.fromkeys(words))
 
     def _called(self) -> list[str]:
         names = []
@@ -117,10 +125,32 @@ class RunLines:
         return names
 
 
+def _directives(source: Path) -> Iterator[tuple[str, str]]:
+    """The RUN, DEFINE and REDEFINE lines, each joined with those that continue it."""
+    start = ""
+    try:
+        for _, keyword, line in parseIntegratedTestScriptCommands(source, _KEYWORDS):
+            if keyword == "END.":
+                if not line.strip():
+                    return
+            elif line.rstrip().endswith("\\"):
+                start += line.strip()[:-1] + " "
+            else:
+                yield keyword, start + line.strip()
+                start = ""
+    except (OSError, UnicodeDecodeError):
+        start = ":"
+    if start:  # It must count as a test, so that lit says what is wrong with it.
+        yield "RUN:", start
+
+
 def _first_words(node: Seq | Pipeline) -> list[str]:
     if isinstance(node, Seq):
         return _first_words(node.lhs) + _first_words(node.rhs)
-    return [
-        next((word for word in map(str, command.args) if not _PREFIX.fullmatch(word)), "")
-        for command in node.commands
-    ]
+    return [_first_word(list(map(str, command.args))) for command in node.commands]
+
+
+def _first_word(words: list[str]) -> str:
+    while words and _PREFIX.fullmatch(words[0]):
+        words = words[2:] if words[0] == "-u" else words[1:]
+    return words[0] if words else ""

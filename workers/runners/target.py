@@ -9,7 +9,7 @@ from lit.BooleanExpression import BooleanExpression
 from workers.config import Kind
 from workers.devices import Device
 from workers.errors import WorkerError
-from workers.toolchains import Toolchains
+from workers.toolchains import HOST_TRIPLE, Toolchains
 
 _CHIPSET_VENDORS = {"gfx": "amd", "sm_": "nvidia", "intel_gpu_": "intel"}
 _GPU_COMPILERS = {"nvidia": "nvcc", "amd": "hipcc"}
@@ -37,7 +37,7 @@ class Target:
         return _GPU_COMPILERS.get(self.gpu_vendor or "")
 
     def features(self, toolchains: Toolchains) -> set[str]:
-        features = {"linux", "system-linux", *toolchains.features}
+        features = {"linux", "system-linux", "shell", f"target={HOST_TRIPLE}", *toolchains.features}
         if self.device:
             features |= {"device", *self.device.features}
         if self.kind == "device" and "sycl-device" not in features:

@@ -26,7 +26,8 @@ L4 = Device(
 @pytest.fixture(autouse=True)
 def attached(monkeypatch):
     devices = [Device(name="Xeon (lab1 CPU)", is_cpu=True)]
-    monkeypatch.setattr("workers.devices.discover", lambda: devices)
+    monkeypatch.setattr("workers.runners.catalog.discover", lambda *_: devices)
+    monkeypatch.setattr("workers.devices.discover", lambda *_: devices)
     return devices
 
 

@@ -59,6 +59,9 @@ def test_what_is_missing_is_a_skip_that_names_it_and_a_failure_stays_one(host):
             "suite/known.test": "XFAIL: gpu\nXFAIL-TRACKER: https://bugs.example/7\nRUN: %{run} false",
             "suite/off.test": f"UNSUPPORTED: sm_90\nUNSUPPORTED-TRACKER: https://bugs.example/8\n{RUNS}",
             "suite/foreign.test": "DEFINE: %{own} = a\nRUN: %{run} %launcher %{own} %{pathsep} %{flags} %t",
+            "suite/word.test": "RUN: %{run} echo %sycl_options %t_first %alloc_0 '%in_quotes' %basename_t",
+            "suite/defined.mir": "DEFINE: %{opt} = true\nREDEFINE: %{opt} = iree-opt\nRUN: %{run} %{opt}",
+            "suite/unset.s": "REQUIRES: shell, target={{.*linux.*}}\nRUN: %{run} env -u A llvm-mc",
             "suite/local/lit.local.cfg": """
                 config.available_features.add("local")
                 config.required_features += ["local", "aspect-fp16"]""",
@@ -72,6 +75,8 @@ def test_what_is_missing_is_a_skip_that_names_it_and_a_failure_stays_one(host):
         "kernel.cu": "cuda-or-hip",
         "host.mlir": "mlir, mlir-runner, cpu",
         "tool.test": "spirv-val",
+        "defined.mir": "iree-opt",
+        "unset.s": "llvm-mc",
         "local/half.test": "aspect-fp16",
     }
     assert {name: status for name, status in statuses(outcome).items() if status != "skip"} == {
@@ -82,8 +87,22 @@ def test_what_is_missing_is_a_skip_that_names_it_and_a_failure_stays_one(host):
         "known.test": "xfail",
     }
     assert log["foreign.test"] == "Test uses substitutions that are not defined: %{flags}, %launcher"
+    assert log["word.test"] == "Test uses substitutions that are not defined: %sycl_options"
     assert log["known.test"].endswith("\nXFAIL-TRACKER: https://bugs.example/7")
     assert log["off.test"].endswith("\nUNSUPPORTED-TRACKER: https://bugs.example/8")
+
+
+def test_a_space_in_the_folders_name_splits_no_path(host):
+    host.write({"my tests/a.test": "RUN: cat %s %S/Inputs/data", "my tests/Inputs/data": ""})
+    [outcome] = host.run("my tests")
+    assert statuses(outcome) == {"a.test": "pass"}
+
+
+def test_a_test_that_lit_cannot_start_is_an_error_and_holds_nothing_up(host):
+    host.write({"suite/input.test": "RUN: cat < %S/absent", "suite/unfinished.test": "RUN: true \\"})
+    (host.folder / "suite/latin.test").write_bytes(b"RUN: echo caf\xe9\n")
+    [outcome] = host.run()
+    assert statuses(outcome) == dict.fromkeys(("input.test", "latin.test", "unfinished.test"), "error")
 
 
 def test_each_vendor_builds_with_its_own_compiler(host):
@@ -175,6 +194,8 @@ def test_real_clang_and_mlir(llvm: Path, host):
                 // RUN: %clang_cc1 -triple amdgcn-amd-amdhsa -emit-llvm %s -o - | FileCheck %s
                 #include <stddef.h>
                 size_t width(void) { return sizeof(size_t); } // CHECK: ret i64 8""",
+            "suite/lit.local.cfg": 'config.unsupported = "AMDGPU" not in config.root.targets',
+            "suite/host.cpp": "// RUN: %clang_cc1 -triple %itanium_abi_triple -fsyntax-only %s",
             "suite/chip.c": "// RUN: %clang_cc1 -triple amdgcn-amd-amdhsa -target-cpu %chip %s",
             "suite/unknown.mlir": '// RUN: mlir-opt %s\n"acc.no_such_op"() : () -> ()',
             "suite/execute.mlir": """
@@ -188,7 +209,7 @@ def test_real_clang_and_mlir(llvm: Path, host):
     executed, compiled, known, future = host.run(devices=[CPU], chipsets=("gfx90a", "gfx9999"))
     assert (statuses(known), logs(future)) == ({"chip.c": "pass"}, {"chip.c": MISSING + "clang-for-chipset"})
     assert statuses(executed) == {"execute.mlir": "pass"}
-    assert statuses(compiled) == {"codegen.c": "pass", "unknown.mlir": "fail"}
+    assert statuses(compiled) == {"codegen.c": "pass", "host.cpp": "pass", "unknown.mlir": "fail"}
     assert "acc.no_such_op" in next(v.message for v in compiled.verdicts if v.status == "fail")
     assert compiled.info.toolchain.startswith("clang ")
     assert "clang" not in executed.info.toolchain

@@ -28,7 +28,7 @@ def test_only_the_files_of_this_run_are_collected(host):
     ],
 )
 def test_a_command_that_does_not_finish_is_an_error(host, command, count, error):
-    define(host, command, "timeout = 1")
+    define(host, command, "timeout = 1" if "sleep" in command else "")
     [outcome] = host.run()
     assert error in outcome.info.error
     assert len(files(outcome)) == count

@@ -15,6 +15,7 @@ import json
 import os
 import re
 import sys
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -142,3 +143,5 @@ class _HookingFinder(importlib.abc.MetaPathFinder):
 
 if REQUEST_VARIABLE in os.environ:
     sys.meta_path.insert(0, _HookingFinder())
+    # After an exception, as from `< no-such-file`, lit leaves the test's timer on and would wait it out.
+    threading.Timer.daemon = True
