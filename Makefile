@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: up test lint bench
 
@@ -19,14 +20,16 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Chipboard needs Python 3.11 or later. Name one: make up PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
 # The CPU runtime is not built for every platform, and a machine with a GPU can do without it.
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
-	-$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[cpu]'
+	@echo "Installing into .venv. The first time, this takes a minute or two."
+	$(INSTALL) .
+	-$(INSTALL) '.[cpu]'
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) '.[dev]'
 	touch $@
