@@ -11,7 +11,7 @@ from app.formats import cases
 from app.formats.logs import shorten
 from app.formats.report import Report
 from app.formats.source import too_many_results
-from app.formats.values import bounded, seconds
+from app.formats.values import all_seconds, bounded
 from app.hardware.dtypes import UNTYPED, Typing
 from app.status import CODE, FAILING, STATUSES, Status
 
@@ -31,7 +31,7 @@ class ReportBuilder:
     def __init__(self, max_results: int) -> None:
         self.report = Report(format="")
         self._max_results = max_results
-        self._log_chars = 0
+        self._log_chars = self._unnamed = 0
         self._messages: dict[str, str] = {}
 
     def add(self, name: str, status: Status, duration: float = math.nan) -> int:
@@ -40,7 +40,7 @@ class ReportBuilder:
         row = len(report.names)
         if row >= self._max_results:
             raise too_many_results(self._max_results)
-        report.names.append(name or UNNAMED)
+        report.names.append(name or self._next_unnamed())
         report.statuses.append(CODE[status])
         report.durations.append(duration)
         return row
@@ -51,13 +51,18 @@ class ReportBuilder:
         row = len(report.names)
         if row + len(names) > self._max_results:
             raise too_many_results(self._max_results)
-        report.names += names if all(names) else [name or UNNAMED for name in names]
+        report.names += names if all(names) else [name or self._next_unnamed() for name in names]
         report.statuses += codes
         try:
             report.durations.fromlist(durations)
         except (TypeError, OverflowError):
-            report.durations.extend(map(seconds, durations))
+            report.durations.fromlist(all_seconds(durations))
         return row
+
+    def _next_unnamed(self) -> str:
+        """Under one name they would be tries of one test, and a pass would hide a failure."""
+        self._unnamed += 1
+        return UNNAMED if self._unnamed == 1 else f"{UNNAMED} {self._unnamed}"
 
     def status(self, word: str, statuses: Mapping[str, Status]) -> Status:
         """What a format means by a word. One that is not known is never green."""

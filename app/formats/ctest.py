@@ -4,6 +4,7 @@ import binascii
 import codecs
 import zlib
 from contextlib import suppress
+from pathlib import PureWindowsPath
 
 from app.errors import TooLarge
 from app.formats import xml_stream
@@ -31,6 +32,7 @@ _CRASHES = (
     "Child killed",
     "Bus error",
     "SIG",
+    "Exit code 0xc",  # an exception on Windows
 )
 # CTest counts these among its failures, though their status is "notrun".
 _COULD_NOT_START = (
@@ -41,6 +43,8 @@ _COULD_NOT_START = (
     "Failed to start",
     "Failed to change working directory",
     "Missing Configuration",
+    "Insufficient resources",
+    "Invalid resource spec file",
     "BAD_COMMAND",
 )
 _NOT_METRICS = ("Execution Time", "Processors")
@@ -82,9 +86,7 @@ def _add(test: Element, outputs: "_Outputs", builder: ReportBuilder) -> None:
         reason = reason or output.strip()
     if status is not Status.PASS:
         status = refined(refined(status, values.get("Exit Code", "")), reason)
-    # Not <FullName>, where CTest turns spaces into underscores.
-    name = f"{test.text_of('Path').strip() or '.'}/{test.text_of('Name').strip()}".removeprefix("./")
-    row = builder.add(name, status, seconds(values.get("Execution Time")))
+    row = builder.add(_name(test), status, seconds(values.get("Execution Time")))
     builder.set_message(row, reason)
     numeric = [
         result.attributes.get("name", "")
@@ -93,6 +95,15 @@ def _add(test: Element, outputs: "_Outputs", builder: ReportBuilder) -> None:
     ]
     builder.set_metrics(row, {key: number_or_text(values[key]) for key in numeric if key not in _NOT_METRICS})
     builder.set_output(row, output)
+
+
+def _name(test: Element) -> str:
+    """Not <FullName>, where CTest turns spaces into underscores."""
+    folder, name = test.text_of("Path").strip(), test.text_of("Name").strip()
+    # A working directory outside the build is given in full, and differs between machines.
+    if not folder or PureWindowsPath(folder).anchor:
+        return name
+    return f"{folder}/{name}".removeprefix("./")
 
 
 class _Outputs:

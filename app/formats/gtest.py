@@ -16,6 +16,10 @@ _OWN_KEYS = frozenset(
 _NUMBERED = re.compile(r"/\d+$")
 _UNSTABLE = re.compile(r"-byte object <|0x[0-9a-fA-F]{6}|\b[0-9A-F]{16}\b|/tmp/")
 MAX_VALUE_PARAM = 200
+# With --gtest_list_tests the XML has no outcomes, which in JUnit means that everything passed.
+XML_LISTING = re.compile(
+    r'<testsuites tests="\d+" name="AllTests">\s*<testsuite [^<]*<testcase [^<]* line="\d+" />'
+)
 
 
 def full_name(suite: str, name: str, type_param: str | None, value_param: str | None) -> str:
@@ -37,7 +41,8 @@ def _is_stable(value: str) -> bool:
 def read(stream: JsonStream, builder: ReportBuilder) -> None:
     builder.report.format = "gtest-json"
     stream.source.check_count(b'"classname"')
-    for _ in stream.items():
+    # GoogleTest 1.12 leaves out the comma before the suite that holds an environment's failure.
+    for _ in stream.items(commas_optional=True):
         suite = ""
         for key in stream.members():
             if key == "testsuite":

@@ -59,9 +59,9 @@ class JsonStream:
             self._take(":")
             yield key
 
-    def items(self) -> Iterator[None]:
+    def items(self, commas_optional: bool = False) -> Iterator[None]:
         """Stops at each item of an array, for the caller to read."""
-        return self._between("[", "]")
+        return self._between("[", "]", commas_optional)
 
     def value(self) -> Any:
         self._room, self._long_room = MAX_VALUE_CHARS, MAX_LONG_CHARS
@@ -173,12 +173,12 @@ class JsonStream:
         except RecursionError:
             raise self._too_deep() from None
 
-    def _between(self, opening: str, closing: str) -> Iterator[None]:
+    def _between(self, opening: str, closing: str, commas_optional: bool = False) -> Iterator[None]:
         self._take(opening)
         if self.peek() != closing:
             yield
-            while self.peek() == ",":
-                self._at += 1
+            while (following := self.peek()) == "," or (commas_optional and following == "{"):
+                self._at += following == ","
                 yield
         self._take(closing)
 

@@ -1,14 +1,17 @@
 """JUnit XML, as pytest, GoogleTest, ctest, Catch2, lit, surefire and others write it."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import compress, count
 
+from app.errors import BadInput
 from app.formats import ctest, gtest, xml_stream
 from app.formats.builder import MAX_MESSAGE, UNNAMED, ReportBuilder
 from app.formats.source import Source
-from app.formats.values import number_or_text, seconds
-from app.formats.xml_stream import Element
-from app.status import CODE, FAILING, Status
+from app.formats.values import number_or_text
+from app.formats.xml_stream import Element, Rows
+from app.status import CODE, FAILING, STATUSES, Status
 
 ROOTS = frozenset({"testsuites", "testsuite", "testcase"})
 
@@ -19,6 +22,7 @@ _BY_CHILD = {
     "rerunFailure": Status.FAIL,
     "flakyError": Status.FLAKY,
     "flakyFailure": Status.FLAKY,
+    "rerun": Status.FLAKY,  # PyTorch's record of a try that failed
     "skipped": Status.SKIP,
 }
 _BY_ATTRIBUTE = {
@@ -29,7 +33,8 @@ _BY_ATTRIBUTE = {
     "timeout": Status.TIMEOUT,
 }
 _GTEST_RESULTS = ("completed", "skipped", "suppressed")
-_PASS, _FAILING = CODE[Status.PASS], {CODE[status] for status in FAILING}
+_IS_FAILING = bytes(status in FAILING for status in STATUSES).ljust(256, b"\0")  # a table for translate
+_MAY_FAIL = "TEST_CASE tagged with !mayfail"  # Catch2's mark beside a failure that it tolerates
 _OUTPUTS = ("system-out", "system-err")
 _PLACEHOLDERS = ("", "pytest", "(empty)")  # what pytest and ctest call a suite that nobody named
 _TIMESTAMP = re.compile(r"-\d{14}$")  # unittest-xml-reporting adds the run's time to each suite's name
@@ -37,28 +42,53 @@ _TIMESTAMP = re.compile(r"-\d{14}$")  # unittest-xml-reporting adds the run's ti
 
 def read(source: Source, builder: ReportBuilder) -> None:
     builder.report.format = "junit"
+    if gtest.XML_LISTING.search(source.head):
+        raise BadInput("The file is a list from --gtest_list_tests, and holds no test results.")
     source.check_count(b"<testcase")
     # Failures with no log of their own, by the depth of their suite, whose output may come later.
     without_log: dict[int, list[int]] = {}
-    joined = lru_cache(maxsize=1024)(_joined)
-    suite, path = None, ""
-    for record in xml_stream.records(source, ROOTS, leaf_tag="testcase"):
-        if isinstance(record, Element) and record.tag != "testcase":
+    suite, prefix_of = None, _prefixes(None)
+    for record in xml_stream.records(source, ROOTS, row_tag="testcase"):
+        if isinstance(record, Element):
             _finish_suite(record, without_log.pop(record.depth, []), builder)
             continue
         if record.parent is not suite:
-            suite, path = record.parent, _suite_path(record.parent)
-        cases = [record.attributes] if isinstance(record, Element) else record.rows
-        names = [_name(case, joined(path, case.get("classname", ""))) for case in cases]
-        if isinstance(record, Element):
-            first = _add_case(record, names[0], builder)
-        else:
-            codes = bytes([CODE[_own_status(case)] if "status" in case else _PASS for case in cases])
-            first = builder.extend(names, codes, [case.get("time") for case in cases])
-        codes = bytes(builder.report.statuses[first : first + len(cases)])
-        if suite and suite.tag in ROOTS and min(codes) in _FAILING and first not in builder.report.logs:
-            failures = [row for row, code in enumerate(codes, first) if code in _FAILING]
-            without_log.setdefault(suite.depth, []).extend(failures)
+            suite, prefix_of = record.parent, _prefixes(record.parent)
+        failures = _add_cases(record, prefix_of, builder)
+        if suite and suite.tag in ROOTS:
+            rows = without_log.setdefault(suite.depth, [])
+            rows += [row for row in failures if row not in builder.report.logs]
+
+
+def _add_cases(rows: Rows, prefix_of: Callable[[str], str], builder: ReportBuilder) -> list[int]:
+    """Add neighbouring cases by columns, and return the rows of those that fail."""
+    cases = rows.attributes
+    # All that pytest writes of the test that was running when it was interrupted.
+    if cases[-1].keys() == {"time"} and len(cases) - 1 not in rows.children:
+        builder.mark_cut_short("The run was interrupted: its last test has no name and no outcome.")
+        cases.pop()
+    classes = [case.get("classname", "") for case in cases]
+    prefixes = list(map(prefix_of, classes))
+    # ctest names a test's class after the test, and Bazel its suite.
+    names = [
+        prefix if name in (classname, prefix, "") else f"{prefix}::{name}" if prefix else name
+        for case, classname, prefix in zip(cases, classes, prefixes, strict=True)
+        for name in [case.get("name", "")]
+    ]
+    codes = bytearray([CODE[Status.PASS]]) * len(cases)
+    for place in compress(count(), ["status" in case for case in cases]):
+        codes[place] = CODE[_own_status(cases[place])]
+        names[place] = _gtest_name(cases[place], prefixes[place]) or names[place]
+    first = builder.extend(names, bytes(codes), [case.get("time") for case in cases])
+    for place, children in rows.children.items():
+        _read_children(first + place, children, cases[place].get("status", ""), builder)
+    failing = builder.report.statuses[first : first + len(cases)].translate(_IS_FAILING)
+    return list(compress(count(first), failing))
+
+
+def _prefixes(suite: Element | None) -> Callable[[str], str]:
+    """What the names in a suite start with, by their class."""
+    return lru_cache(maxsize=4096)(partial(_joined, _suite_path(suite)))
 
 
 def _suite_path(element: Element | None) -> str:
@@ -76,34 +106,35 @@ def _joined(outer: str, inner: str) -> str:
     return outer if inner in (outer, last) else f"{outer}::{inner.removeprefix(last + '.')}"
 
 
-def _name(attributes: dict[str, str], prefix: str) -> str:
-    name = attributes.get("name", "")
-    if "status" in attributes:
-        type_param, value_param = attributes.get("type_param"), attributes.get("value_param")
-        if attributes.get("result") in _GTEST_RESULTS or type_param or value_param:
-            return gtest.full_name(prefix, name, type_param, value_param)
-    # ctest names a test's class after the test, and Bazel its suite.
-    if name in (attributes.get("classname", ""), prefix, ""):
-        return prefix
-    return f"{prefix}::{name}" if prefix else name
+def _gtest_name(case: dict[str, str], prefix: str) -> str | None:
+    type_param, value_param = case.get("type_param"), case.get("value_param")
+    if case.get("result") in _GTEST_RESULTS or type_param or value_param:
+        return gtest.full_name(prefix, case.get("name", ""), type_param, value_param)
+    return None
 
 
-def _add_case(case: Element, name: str, builder: ReportBuilder) -> int:
-    attributes = case.attributes
-    status = _own_status(attributes)
-    outcomes = case.find_all(*_BY_CHILD)
-    worst = min(outcomes, key=lambda outcome: CODE[_status(outcome)], default=None)
-    if worst and (status not in FAILING or CODE[_status(worst)] < CODE[status]):
-        status = _status(worst)
-    message = _reason(worst) if worst else ""
-    if attributes.get("status") in ("fail", "notrun"):
-        status = ctest.refined(status, message)
-    row = builder.add(name, status, seconds(attributes.get("time")))
-    builder.set_message(row, message)
-    builder.set_metrics(row, _properties(case))
-    texts = [_text(outcome) for outcome in outcomes] + [output.text for output in case.find_all(*_OUTPUTS)]
-    builder.set_output(row, _log(texts))
-    return row
+def _read_children(row: int, children: list[Element], own_status: str, builder: ReportBuilder) -> None:
+    status = STATUSES[builder.report.statuses[row]]
+    outcomes = [child for child in children if child.tag in _BY_CHILD]
+    if outcomes:
+        worst = min(outcomes, key=lambda outcome: CODE[_status(outcome)])
+        if status not in FAILING or CODE[_status(worst)] < CODE[status]:
+            status = _status(worst)
+        message = _reason(worst)
+        if own_status in ("fail", "notrun"):
+            status = ctest.refined(status, message)
+        elif status in FAILING and _reason(outcomes[0]) == _MAY_FAIL:
+            status = Status.XFAIL
+        builder.report.statuses[row] = CODE[status]
+        builder.set_message(row, message)
+    texts = list(map(_text, outcomes))
+    for child in children:
+        if child.tag in _OUTPUTS:
+            texts.append(child.text)
+        elif child.tag == "properties":
+            builder.set_metrics(row, _properties(child))
+    if any(texts):
+        builder.set_output(row, _log(texts))
 
 
 def _own_status(attributes: dict[str, str]) -> Status:
@@ -125,7 +156,7 @@ def _reason(outcome: Element) -> str:
 
 def _text(outcome: Element) -> str:
     """An outcome's details. A message that is too long to be kept whole as one counts as such."""
-    text = _log([outcome.text, *(child.text for child in outcome.children)])
+    text = _log([outcome.text, *[child.text for child in outcome.children]])
     message = outcome.attributes.get("message", "")
     return text or (message if len(message) > MAX_MESSAGE else "")
 
@@ -134,10 +165,9 @@ def _log(texts: list[str]) -> str:
     return "\n".join([text for text in texts if text and not text.isspace()])
 
 
-def _properties(case: Element) -> dict[str, int | float | str]:
+def _properties(group: Element) -> dict[str, int | float | str]:
     return {
         member.attributes["name"]: number_or_text(member.attributes.get("value", member.text))
-        for group in case.find_all("properties")
         for member in group.children
         if "name" in member.attributes
     }
@@ -151,6 +181,6 @@ def _finish_suite(suite: Element, without_log: list[int], builder: ReportBuilder
     builder.share_log(without_log, output)
     # A suite whose set-up failed may have no test to put the failure on.
     if suite.find_all("error", "failure"):
-        _add_case(Element("testcase", {}, None, 0, 0, suite.children), path, builder)
+        _read_children(builder.add(path, Status.PASS), suite.children, "", builder)
     else:
         builder.add_cases(path or UNNAMED, output)

@@ -7,8 +7,11 @@ from app.formats.builder import ReportBuilder
 from app.formats.logs import LogBuffer
 from app.formats.source import Source, split_at
 
-# GitHub Actions, Jenkins and GitLab put the time before each line.
-_TIMESTAMP = re.compile(r"\n\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z\]?(?: \d\d[OE][ +]| )?")
+# CI systems put the time before each line. Buildkite hides it in an escape; `gh run view` adds job and step.
+_TIMESTAMP = re.compile(
+    r"\n(?:\x1b_bk;t=\d+\x07|(?:[^\t\n]{1,200}\t[^\t\n]{1,200}\t)?"
+    r"\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z\]?(?: \d\d[OE][ +]| )?)"
+)
 _ESCAPES = r"(?:\x1b\[[0-9;?]*[A-Za-z])*+"
 _LINE = re.compile(
     rf"\n{_ESCAPES}(?:"

@@ -29,11 +29,11 @@ class Source:
         self.head = next(self.chunks(), "")
 
     def chunks(self) -> Iterator[str]:
-        with self.path.open(encoding=self.encoding, errors="replace") as file:
-            try:
+        try:
+            with self.path.open(encoding=self.encoding, errors="replace") as file:
                 yield from iter(partial(file.read, CHUNK), "")
-            except UnicodeError as error:
-                raise BadInput(f"The file is not text in {self.encoding}.") from error
+        except (LookupError, UnicodeError) as error:
+            raise BadInput(f"The file cannot be read in the encoding {self.encoding}.") from error
 
     def blocks(self) -> Iterator[str]:
         """Whole lines, each with its line break in front. Only a line past MAX_LINE is split."""

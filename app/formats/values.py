@@ -27,6 +27,13 @@ def seconds(value: Any) -> float:
         return math.nan
 
 
+def all_seconds(values: list[Any]) -> list[float]:
+    try:
+        return list(map(float, values))
+    except (TypeError, ValueError, OverflowError):
+        return list(map(seconds, values))
+
+
 def number_or_text(text: str) -> int | float | str:
     """A property as a number where that loses nothing: `007` and `1e5`, which may be ids, stay text."""
     digits = text.removeprefix("-")

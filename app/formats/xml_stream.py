@@ -47,11 +47,12 @@ class Element(msgspec.Struct, gc=False):
         return next((child.text for child in self.children if child.tag == tag), "")
 
 
-class Leaves(msgspec.Struct, gc=False):
-    """The attributes of childless records that follow each other. Most results are such, and cost less so."""
+class Rows(msgspec.Struct, gc=False):
+    """Neighbouring elements of one tag, by their attributes. Most have no children, and cost less so."""
 
-    parent: Element
-    rows: list[dict[str, str]]
+    parent: Element | None
+    attributes: list[dict[str, str]] = []
+    children: dict[int, list[Element]] = {}  # by place in `attributes`
 
 
 def root_tag(source: Source) -> str:
@@ -61,9 +62,9 @@ def root_tag(source: Source) -> str:
     return next(record.tag for record in records(source, frozenset()) if isinstance(record, Element))
 
 
-def records(source: Source, tags: frozenset[str], leaf_tag: str = "") -> Iterator[Element | Leaves]:
+def records(source: Source, tags: frozenset[str], row_tag: str = "") -> Iterator[Element | Rows]:
     """The elements with these tags, and the root, each as it closes and with its other descendants."""
-    walker = _Walker(tags, leaf_tag)
+    walker = _Walker(tags, row_tag)
     try:
         for chunk in xml_text.chunks(source):
             walker.feed(chunk)
@@ -81,17 +82,17 @@ def records(source: Source, tags: frozenset[str], leaf_tag: str = "") -> Iterato
 
 
 class _Walker:
-    def __init__(self, tags: frozenset[str], leaf_tag: str) -> None:
-        self.tags, self.leaf_tag = tags, leaf_tag
-        self.closed: list[Element | Leaves] = []
-        self.leaf: dict[str, str] | None = None  # open, and childless so far
-        self.leaves: list[dict[str, str]] = []
+    def __init__(self, tags: frozenset[str], row_tag: str) -> None:
+        self.tags, self.row_tag = tags, row_tag
+        self.closed: list[Element | Rows] = []
+        self.row: dict[str, str] | None = None  # open, and childless so far
+        self.rows = Rows(None)
         self.open = self.document = Element("", {}, None, 0, 0)
         self.pieces: list[str] = []
         self.has_hidden = False
         self.waiting = bytearray()
         self.fed = self.unfinished = 0
-        self.parser = expat.ParserCreate("utf-8")
+        self.parser = expat.ParserCreate("utf-8", intern=None)
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
@@ -114,8 +115,10 @@ class _Walker:
         if self.unfinished > MAX_TAG_BYTES and not final:
             line = self.parser.CurrentLineNumber
             raise TooLarge(f"The XML tag at line {line} is longer than {MAX_TAG_BYTES:,} bytes.")
-        self._close_leaves()
         first = self.open.first_piece
+        if self.rows.parent is self.open:
+            del self.pieces[first:]  # the white space between them
+        self.rows = Rows(None)
         if len(self.pieces) > first + 64:
             self.pieces[first:] = [condense("".join(self.pieces[first:]))]
 
@@ -126,35 +129,46 @@ class _Walker:
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if self.has_hidden:
             attributes = {key: xml_text.restore(value) for key, value in attributes.items()}
-        if self.leaf is not None:
-            self._push(self.leaf_tag, self.leaf)
-            self.leaf = None
-        if tag == self.leaf_tag:
-            self.leaf = attributes
+        if self.row is not None:
+            self._push(self.row_tag, self.row)
+            self.row = None
+        if tag == self.row_tag:
+            self.row = attributes
         else:
             self._push(tag, attributes)
 
     def _push(self, tag: str, attributes: dict[str, str]) -> None:
-        self._close_leaves()
         parent = self.open
         if parent.depth >= MAX_DEPTH:
             line = self.parser.CurrentLineNumber
             raise BadInput(f"The XML is nested more than {MAX_DEPTH} deep at line {line}.")
         self.open = Element(tag, attributes, parent, parent.depth + 1, len(self.pieces))
 
-    def _close_leaves(self) -> None:
-        if self.leaves:
-            self.closed.append(Leaves(self.open, self.leaves))
-            self.leaves = []
-            del self.pieces[self.open.first_piece :]
-
     def _end(self, tag: str) -> None:
-        if self.leaf is not None:
-            self.leaves.append(self.leaf)
-            self.leaf = None
-            return
-        self._close_leaves()
+        if self.row is not None:
+            rows = self.rows if self.rows.parent is self.open else self._new_rows()
+            rows.attributes.append(self.row)
+            self.row = None
+        elif tag == self.row_tag:
+            self._close_row()
+        else:
+            self._close()
+
+    def _new_rows(self) -> Rows:
+        self.rows = Rows(self.open)
+        self.closed.append(self.rows)
+        return self.rows
+
+    def _close_row(self) -> None:
         element = self.open
+        self.open = element.parent or self.document
+        del self.pieces[element.first_piece :]
+        rows = self.rows if self.rows.parent is self.open else self._new_rows()
+        rows.children[len(rows.attributes)] = element.children
+        rows.attributes.append(element.attributes)
+
+    def _close(self) -> None:
+        element, tag = self.open, self.open.tag
         self.open = parent = element.parent or self.document
         if tag in self.tags or parent is self.document:
             self.closed.append(element)

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from app.errors import BadInput
 from app.formats.source import Source
 
 _DECLARATION = re.compile(r"\A(\s*)<\?xml\s[^>]*\?>")
-_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]*encoding=["']([\w.-]+)""")
+_LEGACY_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]*encoding=["'](?!(?i:utf))([\w.-]{1,40})""")
 
 # XML forbids control characters, yet test output is full of them. They pass through the parser as
 # the 32 noncharacters that Unicode reserves for such uses.
@@ -19,8 +18,8 @@ _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
 
 def chunks(source: Source) -> Iterator[str]:
     """The text without its declaration, and never split inside a character reference."""
-    if declared := _ENCODING.match(source.first_bytes):
-        source.encoding = _codec(declared[1].decode())
+    if declared := _LEGACY_ENCODING.match(source.first_bytes):
+        source.encoding = declared[1].decode()
     pieces = source.chunks()
     text = _DECLARATION.sub(r"\1", next(pieces, ""))
     for chunk in pieces:
@@ -28,17 +27,6 @@ def chunks(source: Source) -> Iterator[str]:
         yield text if end < 0 else text[:end]
         text = chunk if end < 0 else text[end:] + chunk
     yield text
-
-
-def _codec(declared: str) -> str:
-    # The declaration was legible as ASCII, so a claim of UTF-16 is left over from a conversion.
-    if declared.lower().startswith("utf"):
-        return "utf-8"
-    try:
-        b"<".decode(declared)
-    except (LookupError, UnicodeError):
-        raise BadInput(f"The XML declares the encoding {declared[:40]}, which is not known.") from None
-    return declared
 
 
 def hide_controls(text: str) -> tuple[bytes, bool]:

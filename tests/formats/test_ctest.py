@@ -58,3 +58,10 @@ def test_logs_that_unpack_to_too_much_are_refused(monkeypatch):
     monkeypatch.setattr(ctest, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(TooLarge, match="unpack to more than"):
         read(site("passed", {}, packed(zlib.compress(bytes(2000)))))
+
+
+@pytest.mark.parametrize("folder", ["/builds/17/src", "C:/builds/17"])
+def test_a_working_directory_outside_the_build_is_not_in_the_name(folder):
+    assert read(f'<Site><Test Status="passed"><Name>a</Name><Path>{folder}</Path></Test></Site>').names == [
+        "a"
+    ]

@@ -41,3 +41,9 @@ def test_a_listing_is_not_a_run():
 )
 def test_only_a_stable_value_enters_a_name(name, value, wanted):
     assert full_name("S", name, None, value) == wanted
+
+
+def test_the_comma_before_an_environments_failure_may_be_missing():
+    suite = '{"name": "S", "testsuite": [{"name": "a", "status": "RUN"}]}'
+    outside = '{"name": "Outside", "testsuite": [{"name": "", "status": "RUN", "failures": [{}]}]}'
+    assert outcomes(read(f'{{"testsuites": [{suite} {outside}]}}')) == [("S.a", "pass"), ("Outside", "fail")]

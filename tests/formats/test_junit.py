@@ -1,5 +1,7 @@
 import pytest
 
+from app.errors import BadInput
+from app.formats import source
 from tests.formats.reading import durations, junit, outcomes, read, statuses
 
 
@@ -14,6 +16,10 @@ from tests.formats.reading import durations, junit, outcomes, read, statuses
         ("", "<flakyFailure/>", "flaky"),
         ("", '<skipped type="pytest.xfail"/>', "xfail"),
         ("", '<skipped type="XFAIL"/>', "xfail"),
+        ("", "<rerun/><rerun/>", "flaky"),
+        ("", "<rerun/><failure/>", "fail"),
+        ('status="run"', '<skipped message="TEST_CASE tagged with !mayfail"/><failure/>', "xfail"),
+        ('status="notrun"', '<skipped message="Insufficient resources"/>', "error"),
         ('status="disabled"', "", "skip"),
         ('status="failed"', "", "fail"),
         ('status="crash"', "<error/>", "crash"),
@@ -94,3 +100,29 @@ def test_failures_with_no_log_get_that_of_their_suite():
 
 def test_a_suite_that_could_not_start_is_a_result():
     assert outcomes(read(junit('<error message="no device"/>'))) == [("gpu", "error")]
+
+
+def test_the_test_that_pytest_was_interrupted_in_is_no_pass():
+    report = read(junit('<testcase name="a" time="1"/><testcase time="0.000"/>'))
+    assert (outcomes(report), report.cut_short) == ([("gpu::a", "pass")], True)
+
+
+def test_nameless_tests_are_not_tries_of_one():
+    report = read("<testsuite><testcase><failure/></testcase><testcase/></testsuite>")
+    assert outcomes(report) == [("(unnamed)", "fail"), ("(unnamed) 2", "pass")]
+
+
+def test_a_googletest_listing_is_not_a_run():
+    suite = '<testsuite name="S" tests="1">\n<testcase name="a" file="a.cc" line="3" />\n</testsuite>'
+    with pytest.raises(BadInput, match="gtest_list_tests"):
+        read(f'<testsuites tests="1" name="AllTests">\n{suite}</testsuites>')
+
+
+@pytest.mark.parametrize("window", [64, 101, 2**17])
+def test_outcomes_stay_with_their_cases_wherever_the_window_ends(monkeypatch, window):
+    monkeypatch.setattr(source, "CHUNK", window)
+    children = ["", "<failure>off</failure>", "", "<skipped/>"] * 10
+    cases = [f'<testcase name="t{at}">{child}</testcase>\n' for at, child in enumerate(children)]
+    report = read(junit("".join(cases)))
+    assert statuses(report) == ["pass", "fail", "pass", "skip"] * 10
+    assert report.logs == dict.fromkeys(range(1, 40, 4), "off")

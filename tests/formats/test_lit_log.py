@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.formats.reading import outcomes, read
 from tests.formats.samples import RULE, SAMPLES
 
@@ -60,3 +62,11 @@ def test_an_interrupted_run_is_cut_short():
 def test_results_inside_a_failure_belong_to_its_log():
     report = read(f"{FAILURE}PASS: inner :: x (1 of 1)\n{RULE}\nPASS: s :: c (3 of 3)\n")
     assert (report.names, report.logs) == (["s :: b", "s :: c"], {0: "PASS: inner :: x (1 of 1)"})
+
+
+@pytest.mark.parametrize(
+    "prefix", ["\x1b_bk;t=1736157600000\x07", "e2e\tRun lit\t2025-01-06T10:00:00.1234567Z "]
+)
+def test_what_buildkite_and_gh_put_before_each_line_is_dropped(prefix):
+    lines = ["-- Testing: 1 tests, 1 workers --", "PASS: gpu :: a.cu (1 of 1)", "Testing Time: 1s"]
+    assert read("".join(f"{prefix}{line}\n" for line in lines)).names == ["gpu :: a.cu"]
