@@ -11,7 +11,7 @@ _LIT_FRAME = re.compile(
     r"\n(?:# (?:[.`]---|note: |error: |executed |RUN: )|--$|Command Output \().*", re.MULTILINE
 )
 # An external shell traces its commands with +; lit before version 18 wrote them after $.
-_TRACED = re.compile(r'^[+$] (?!"?:"? )(.+)', re.MULTILINE)
+_TRACED = re.compile(r'\n[+$] (?!"?:"? )(.+)')
 _PROGRAM = re.compile(r"(?:(?:env|\w+=\S*) +)*+(not (?:--crash )?)?(\S+)")
 _DUMPED_INPUT = re.compile(r"^# \| +\d+: (.*)", re.MULTILINE)
 _TRACKER = re.compile(r"(?:XFAIL|UNSUPPORTED)-TRACKER:[ \t]*(https?://[^\s<>\"'\x00-\x1f]{1,2000})")

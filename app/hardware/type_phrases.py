@@ -29,7 +29,7 @@ _NEGATIONS = _words("no non without")
 _NOT_AFTER = {
     "double": _words("long"),
     "half": _words("first second upper lower top bottom left right front back last other round in by one"),
-    "float": _words("half packed"),
+    "float": _words("half packed texture formats"),
     "int": _words("long short big sig rand"),
     "char": _words("special wide escape null invalid unicode first last"),
     "long": _words("long too very how as is extra"),
@@ -53,7 +53,7 @@ _NOT_BEFORE = {
         " cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan"
     ),
     "float": _words("controls controls2 control"),
-    "int": _words("header footer range"),
+    "int": _words("header footer range mm"),
     "char": _words("set class limit count encoding"),
     "long": _words("double"),
     "short": _words("circuit"),
@@ -67,15 +67,27 @@ _AFTER_INTEGERS = _words(
     " compare cmp add sub mul div rem mod min max abs and or xor arithmetic ops type types"
     " vec vector scalar simple tensor global local private constant sat rte rtz rtp rtn cpu cuda xpu"
 )
-_UNSIGNED = {"char": "uchar", "byte": "uchar", "short": "ushort", "int": "uint", "long": "ulong"}
+_UNSIGNED = {"byte": "uchar"} | {
+    word: f"u{word}" for word in _words("char short int long int8 int16 int32 int64")
+}
 _COMPLEX = {"half": "c32", "float": "c64", "double": "c128", "f16": "c32", "f32": "c64", "f64": "c128"}
 _DEVICES = _words("cpu cuda xpu mps meta hpu npu xla mtia")
-# Anywhere in a segment: int4 next to a matrix product has four bits, and freeing is done twice.
-_RULED_OUT_BY = dict.fromkeys(
-    _words("mm matmul gemm matrix mma wmma dpas quant quantized weight weights woq"),
-    _words("int2 int4 uint2 uint4"),
-) | dict.fromkeys(_words("free destroy"), _words("double"))
+# A topic anywhere in a segment gives these words another meaning.
+_RULED_OUT_BY = {
+    topic: _words(words)
+    for topics, words in {
+        # Numbers of two or four bits, not vectors.
+        "mm matmul gemm matrix mma wmma dpas": "int2 int4 uint2 uint4 float4",
+        "quant quantized weight weights woq": "int2 int4 uint2 uint4 float4",
+        "free destroy duplicate": "double",
+        "fp": "int uint",  # families, as in fp_to_uint
+        "arb oes": "float half",  # OpenGL's extensions for pixel formats
+        "rgb rgba": "uchar ushort uint float half",
+    }.items()
+    for topic in topics.split()
+}
 
+_LATE_UNSIGNED = re.compile(r"\b(short|long long|long) unsigned\b")  # as GCC prints types
 _ROCBLAS = re.compile(r"[rc]?((?:bf|[fiu])(?:8|16|32|64))")
 _PIXEL_LAYOUT = re.compile(r"(?:[rgbadsx]{1,4}\d{1,2})+(?:f|u?i)?")
 _CONVOLUTION_SIZE = re.compile(r"[nhwk]\d+")
@@ -90,7 +102,10 @@ def mentions_in(segment: str) -> tuple[Mention, ...]:
     """Read a segment whose words are ASCII letters and digits, with spaces between them."""
     if not any(map(_may_name_a_type, segment.split())):
         return ()
-    words = ["", *" ".join(map(_spaced, segment.split())).split(), ""]
+    text = " ".join(map(_spaced, segment.split()))
+    if " unsigned" in text:
+        text = _LATE_UNSIGNED.sub(r"unsigned \1", text)
+    words = ["", *text.split(), ""]
     places = list(compress(count(), map(_is_type_word, words)))
     mentions = [m for at in places for m in _read(words[at - 1], words[at], words[at + 1])]
     if not mentions:
@@ -99,8 +114,8 @@ def mentions_in(segment: str) -> tuple[Mention, ...]:
     while first_parameter - 1 in places:
         first_parameter -= 1
     if first_parameter < len(words) - 1 and words[first_parameter - 1] in _DEVICES:
-        # PyTorch appends the device and the types; a plain word before them is an operator or a topic.
-        sure = [mention for mention in mentions if mention.weight is Weight.SURE]
+        # PyTorch appends the device and the types; a word before them is an operator or a topic.
+        sure = [] if "test" in words else [mention for mention in mentions if mention.weight is Weight.SURE]
         mentions = sure + [Mention(word, Weight.SURE) for word in words[first_parameter:-1]]
     ruled_out = {word for topic in _RULED_OUT_BY.keys() & words for word in _RULED_OUT_BY[topic]}
     return tuple(dict.fromkeys(mention for mention in mentions if mention.word not in ruled_out))
@@ -164,6 +179,8 @@ def _is_part_of_something_else(before: str, word: str, after: str) -> bool:
         return True
     if word in ("c32", "c64", "c128"):
         return any(map(_CONVOLUTION_SIZE.fullmatch, (before, after)))
+    if (before, word) == ("special", "i1"):  # a Bessel function
+        return True
     return (word, after) in (("s8", "uint"), ("char8", "t"), ("char16", "t"))
 
 

@@ -61,10 +61,10 @@ _VECTORS = (
     re.compile(rf"(?P<scalar>[a-z0-9]+)[xv](?P<lanes>{_LANES})"),  # f32x4
 )
 _SMALL_FLOAT = re.compile(
-    r"(?:(?:float|fp|f)([468]))?e([2-5])(?:m([0-4]))?(?:fn|fnu|fnuz|uz|nv|b\d+|b11fnuz)?"
+    r"(?:(?:float|fp|f)([468])?)?e([2-5])(?:m([0-4]))?(?:fn|fnu|fnuz|uz|nv|b\d+|b11fnuz)?"
 )
 _ROW = re.compile(
-    r"(?:\d+(?:x\d+)+x?|m\d+n\d+k\d+|ue[48]m[03]x|r)?"  # a shape, a block's scale, or rocBLAS's "real"
+    r"(?:\d+(?:x\d+)+x?|m\d+n\d+k\d+|ue[48]m[03]x|mx|nv|r)?"  # a shape, a block's scale, or rocBLAS's "real"
     rf"((?:(?:{_SHORT_NAME.pattern})x?)+)"
     r"(?:[tn]|n[dh]{0,2}wc|nchw|ncxhwx|cxrskx|nc\d+hw\d+|c\d+rsk\d+)?"
 )
