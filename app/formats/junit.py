@@ -35,6 +35,7 @@ _BY_ATTRIBUTE = {
 _GTEST_RESULTS = ("completed", "skipped", "suppressed")
 _IS_FAILING = bytes(status in FAILING for status in STATUSES).ljust(256, b"\0")  # a table for translate
 _MAY_FAIL = "TEST_CASE tagged with !mayfail"  # Catch2's mark beside a failure that it tolerates
+_NEVER_REACHED = "User interrupt"  # lit's reason, also after --max-failures or --max-time
 _OUTPUTS = ("system-out", "system-err")
 _PLACEHOLDERS = ("", "pytest", "(empty)")  # what pytest and ctest call a suite that nobody named
 _TIMESTAMP = re.compile(r"-\d{14}$")  # unittest-xml-reporting adds the run's time to each suite's name
@@ -125,6 +126,8 @@ def _read_children(row: int, children: list[Element], own_status: str, builder: 
             status = ctest.refined(status, message)
         elif status in FAILING and _reason(outcomes[0]) == _MAY_FAIL:
             status = Status.XFAIL
+        elif status is Status.SKIP and message == _NEVER_REACHED:
+            builder.mark_cut_short("lit stopped early, and never ran some tests.")
         builder.report.statuses[row] = CODE[status]
         builder.set_message(row, message)
     texts = list(map(_text, outcomes))

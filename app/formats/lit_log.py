@@ -20,7 +20,7 @@ _LINE = re.compile(
     r"|(?P<banner>\*{20} TEST '.*' FAILED \*{20})"
     r"|(?P<rule>\*{20})"
     r"|-- Testing: (?P<planned>\d{1,9}) (?:of \d+ )?tests.*"
-    r"|(?P<summary>Testing Time: .*|Total Discovered Tests: .*)"
+    r"|(?P<summary>Slowest Tests.*|Testing Time: .*|Total Discovered Tests: .*)"
     r"|  (?:Skipped|Skipped Tests) *: +(?P<never_run>\d+).*"
     rf"){_ESCAPES}[ \t]*$",
     re.MULTILINE,

@@ -126,3 +126,8 @@ def test_outcomes_stay_with_their_cases_wherever_the_window_ends(monkeypatch, wi
     report = read(junit("".join(cases)))
     assert statuses(report) == ["pass", "fail", "pass", "skip"] * 10
     assert report.logs == dict.fromkeys(range(1, 40, 4), "off")
+
+
+@pytest.mark.parametrize(("reason", "cut_short"), [("User interrupt", True), ("no fp64", False)])
+def test_a_lit_run_that_stopped_early_is_incomplete(reason, cut_short):
+    assert read(junit(f'<testcase name="a"><skipped message="{reason}"/></testcase>')).cut_short == cut_short

@@ -70,3 +70,7 @@ def test_results_inside_a_failure_belong_to_its_log():
 def test_what_buildkite_and_gh_put_before_each_line_is_dropped(prefix):
     lines = ["-- Testing: 1 tests, 1 workers --", "PASS: gpu :: a.cu (1 of 1)", "Testing Time: 1s"]
     assert read("".join(f"{prefix}{line}\n" for line in lines)).names == ["gpu :: a.cu"]
+
+
+def test_the_table_of_times_is_not_the_last_tests_log():
+    assert read(f"PASS: gpu :: a.cu (1 of 1)\nSlowest Tests:\n0.1s: gpu :: a.cu\n{'*' * 20}\n").logs == {}
