@@ -1,13 +1,12 @@
 """The HTTP server around the service."""
 
-import gc
-
 import uvicorn
 
 from app.service import create_app
 from app.service.logs import configure_logs
 from app.settings import Settings
 from app.store.database import Database
+from app.store.memory import collect_rarely
 
 DRAIN_SECONDS = 30
 IDLE_SECONDS = 75  # longer than proxies keep a connection, so that they never reuse one as it closes
@@ -18,7 +17,7 @@ def make_server(settings: Settings, database: Database, host: str, port: int) ->
     configure_logs(settings)
     app = create_app(settings, database)
     app.state.intake.warm_up()
-    gc.freeze()  # a full collection would otherwise walk every imported module in the middle of a page
+    collect_rarely()
     config = uvicorn.Config(
         app,
         host,

@@ -1,7 +1,6 @@
 """Runs large uploads in other processes, where parsing cannot hold up the pages."""
 
 import asyncio
-import gc
 import multiprocessing
 import os
 import shutil
@@ -19,6 +18,7 @@ from pathlib import Path
 from app.errors import Unavailable
 from app.store.database import Database
 from app.store.ingest import Delivery, Stored, ingest
+from app.store.memory import collect_rarely
 from app.store.outages import refusing_in_outages
 
 # Below this, the work holds Python's lock for a few milliseconds, and need not wait behind a large file.
@@ -82,7 +82,7 @@ def _remove_forgotten_spools() -> None:
 
 def _prepare_process(spool: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the service drains us
-    gc.freeze()  # collections need not walk the imported modules
+    collect_rarely()
     threading.Thread(target=_end_with_the_service, args=(spool,), daemon=True).start()
 
 

@@ -2,15 +2,20 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Hashable
+from functools import cached_property
 from itertools import compress, count, islice, pairwise
 from operator import gt
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from pyroaring import BitMap
 
 from app.store.packing import Numbers, numbers_of
 
+T = TypeVar("T")
+
+REMEMBERED_ANSWERS = 64
 SEARCH_CHUNK = 2048
 SORT_NATURALLY = 700  # x2 before x16, which costs ten times as much
 SORT_DIRECTLY = 15_000
@@ -49,8 +54,22 @@ class NameIndex:
 
     def __init__(self, names: list[str]) -> None:
         self.names = names
-        self.containing = lru_cache(16)(self._containing)
-        self.directories_in = lru_cache(64)(self._directories_in)
+        # Not lru_cache: its cycle would keep an outdated index's millions of names until a full collection.
+        self._answers: dict[Hashable, Any] = {}
+
+    def containing(self, text: str) -> BitMap:
+        return self._remembered(NameIndex._containing, text)
+
+    def directories_in(self, prefix: str) -> dict[str, BitMap]:
+        return self._remembered(NameIndex._directories_in, prefix)
+
+    def _remembered(self, work_out: Callable[["NameIndex", str], T], text: str) -> T:
+        if len(self._answers) > REMEMBERED_ANSWERS:
+            self._answers = {}
+        answers = self._answers
+        if (work_out, text) not in answers:
+            answers[work_out, text] = work_out(self, text)
+        return cast(T, answers[work_out, text])
 
     @cached_property
     def _stretches(self) -> list[tuple[int, int]]:
