@@ -151,7 +151,8 @@ class OneTest:
             for part, _ in shares.get(run.id, ()):
                 entry.device, entry.duration = part.device, durations.get((part.id, number))
                 entry.metrics = metrics.get((part.id, number), {})
-            yield run, entry
+            # A run in shards is found by any of its devices, but the test ran on one.
+            yield run, entry if entry.device is None or self._where.device in (None, entry.device) else None
 
     def _breaks(self, runs: list[RunRef], entries: Mapping[int, HistoryEntry]) -> list[Break]:
         statuses = {run_id: entry.status for run_id, entry in entries.items()}

@@ -16,6 +16,8 @@ def test_history_is_by_revision_and_passes_over_runs_without_the_test(service, m
         monkeypatch.setattr(history, "PARTS_PER_PAGE", most_parts)
         entries = service.items(f"/tests/{test['test_id']}/history", limit=limit)
         assert [(entry["revision"], entry["device"], entry["duration"]) for entry in entries] == expected
+    on = [len(service.items(f"/tests/{test['test_id']}/history", device=name)) for name in ("left", "right")]
+    assert on == [4, 0]
     assert service.http.get(f"/api/v1/tests/{test['test_id'] + 5}/history").status_code == 404
 
 
