@@ -3,8 +3,10 @@
 import errno
 import os
 import shlex
+import shutil
 import signal
 import socket
+import sys
 import time
 import webbrowser
 from collections.abc import Iterator
@@ -154,11 +156,13 @@ def _sign_in_link(database: "Database", token: str, address: str) -> str:
 
 def _print_welcome(address: str, link: str, own_database: "Settings | None") -> None:
     database = f"CHIPBOARD_DB={shlex.quote(own_database.db)} " if own_database else ""
+    # After `make up`, the command is in a virtual environment that is not active.
+    program = "chipboard" if shutil.which("chipboard") == sys.argv[0] else shlex.quote(sys.argv[0])
     say(f"Chipboard is at {address}  (Ctrl-C stops it)", "bold green")
     say(f"This link signs one browser in: {link}")
     say("")
     say("To send results from CI, make a token and post any result file:")
-    say(f"  export CHIPBOARD_TOKEN=$({database}chipboard token create ci)")
+    say(f"  export CHIPBOARD_TOKEN=$({database}{program} token create ci)")
     say(
         '  curl --fail-with-body -H "Authorization: Bearer $CHIPBOARD_TOKEN" --data-binary @results.xml '
         f'"{address}/api/v1/runs?suite=my-suite&revision=$(git rev-parse HEAD)"'

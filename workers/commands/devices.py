@@ -11,6 +11,11 @@ from workers.commands.terminal import plain, print_table, reports_errors, say
 if TYPE_CHECKING:
     from workers.devices import Device, Health
 
+NO_DEVICE = (
+    "No device found. For a GPU, install its driver; to run kernels on the CPU, install Chipboard with its "
+    "`cpu` extra, or run: pip install 'pyopencl[pocl]'. `chipboard doctor` says more."
+)
+
 
 @reports_errors
 def devices(
@@ -32,7 +37,7 @@ def devices(
             ["Device", "Type", "Chipset", "Driver", "Memory", "Health"], [_row(*pair) for pair in checked]
         )
     else:
-        say("No device found. To run kernels on the CPU, install Chipboard with its `cpu` extra.")
+        say(NO_DEVICE)
 
 
 def _row(device: "Device", health: "Health") -> list[object]:

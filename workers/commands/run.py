@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from workers.bundle import RunInfo
+from workers.commands.devices import NO_DEVICE
 from workers.commands.gate import Gate, GateSwitch, asked_for
 from workers.commands.options import run_description, with_options
 from workers.commands.terminal import messages, plain, reports_errors, say, warn
@@ -129,7 +130,7 @@ def _devices(named: "NamedSuite", config: "Config", selectors: list[str], kind: 
     if selectors or kind == "compile" or "device" not in named.kinds:
         return devices
     if not devices:
-        warn("No device found. To run kernels on the CPU, install Chipboard with its `cpu` extra.")
+        warn(NO_DEVICE)
     elif devices[0].is_cpu:
         warn(f"No GPU found: running on the CPU, {devices[0].name}.")
     # On a host with several vendors' GPUs, a suite for one of them leaves the others alone.

@@ -4,17 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from workers.commands.devices import NO_DEVICE
 from workers.commands.run import ConfigFile
 from workers.commands.terminal import reports_errors, say, warn
 from workers.errors import WorkerError
 
 if TYPE_CHECKING:
     from workers.agent.host import Host
-
-NO_DEVICE = (
-    "No device found. For a GPU, install its driver; to run kernels on the CPU, install Chipboard with its "
-    "`cpu` extra, or run: pip install 'pyopencl[pocl]'. `chipboard doctor` says more."
-)
 
 
 @reports_errors

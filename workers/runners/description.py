@@ -55,6 +55,8 @@ def _reproduce(session: Session, target: Target) -> str:
         words += ["--revision", info.revision]
     if info.variant:
         words += ["--variant", info.variant]
+    if session.options.timeout:
+        words += ["--timeout", str(session.options.timeout)]
     for name, value in session.options.params.items():
         words += ["--param", f"{name}={value}"]
     if target.device:

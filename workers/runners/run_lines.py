@@ -109,7 +109,8 @@ class RunLines:
 
     def undefined(self, patterns: Collection[str]) -> list[str]:
         """The words that it expects its config to replace, and that none of lit's patterns does."""
-        whole = re.findall(rf"%\{{[\w-]+\}}|{_SNAKE_CASE_WORD}", _QUOTED.sub("", self.text))
+        whole = re.findall(r"%\{[\w-]+\}", self.text)
+        whole += re.findall(_SNAKE_CASE_WORD, _QUOTED.sub("", self.text))
         # A program's name may only start with a substitution, as %t1 does.
         called = (name for name in self._called() if re.fullmatch(r"%[\w-]+", name))
         words = [word for word in whole if not any(re.fullmatch(each, word) for each in patterns)]

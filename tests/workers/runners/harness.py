@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import textwrap
-import time
 
 import psutil
 import pytest
@@ -85,13 +84,6 @@ def files(outcome):
 def logs(outcome):
     [(_, report)] = files(outcome)
     return {short(test["name"]): test["output"] for test in json.loads(report)["tests"]}
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_gone(pid_file):

@@ -8,7 +8,8 @@ from threading import Event
 import pytest
 
 import workers
-from tests.workers.runners.harness import eventually, is_gone, logs, statuses
+from tests.fleet.crew import eventually
+from tests.workers.runners.harness import is_gone, logs, statuses
 from workers.devices import Health
 from workers.runners import lit_process, suite_run
 from workers.runners.lit_results import combine_tries
@@ -25,6 +26,7 @@ def test_a_hang_is_a_timeout_and_leaves_no_process(host):
     [outcome] = host.run(timeout=2, jobs=1)
     assert statuses(outcome) == {"a_hangs.test": "timeout", "b_escapes.test": "pass"}
     assert outcome.info.error is None
+    assert " --timeout 2 " in outcome.info.labels["reproduce"]
     eventually(lambda: is_gone(host.folder / "suite/hung") and is_gone(host.folder / "suite/escaped"))
 
 
