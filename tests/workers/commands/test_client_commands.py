@@ -3,15 +3,11 @@
 import json
 import subprocess
 import sys
-from contextlib import closing
 from uuid import uuid4
 
 import pytest
 from typer.testing import CliRunner
 
-from app.settings import sqlite_url
-from app.store.schema import open_database
-from tests.services import LiveService
 from tests.workers.client.scripted import ScriptedServer
 from workers.bundle import RunInfo, write_bundle
 from workers.client import Client
@@ -31,21 +27,13 @@ def attached(monkeypatch):
     return devices
 
 
-@pytest.fixture(scope="module")
-def live_service(tmp_path_factory):
-    """One for all of these tests, which keep to suites of their own."""
-    folder = tmp_path_factory.mktemp("service")
-    with closing(open_database(sqlite_url(folder))) as database, LiveService(database, folder) as live:
-        yield live
-
-
 @pytest.fixture
-def client(live_service, monkeypatch, tmp_path):
+def client(shared_service, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for marker in ("GITHUB_ACTIONS", "GITLAB_CI", "BUILDKITE", "JENKINS_URL", "SLURM_ARRAY_TASK_ID"):
         monkeypatch.delenv(marker, raising=False)
-    monkeypatch.setenv("CHIPBOARD_SERVER", live_service.url)
-    monkeypatch.setenv("CHIPBOARD_TOKEN", live_service.token)
+    monkeypatch.setenv("CHIPBOARD_SERVER", shared_service.url)
+    monkeypatch.setenv("CHIPBOARD_TOKEN", shared_service.token)
     monkeypatch.setenv("CHIPBOARD_OUTBOX", str(tmp_path / "outbox"))
     with Client() as client:
         yield client

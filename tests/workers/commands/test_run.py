@@ -2,15 +2,12 @@ import os
 import re
 import shlex
 import subprocess
-from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
 
-from app.settings import sqlite_url
-from app.store.schema import open_database
-from tests.services import LiveService
-from tests.workers.runners.harness import CPU, eventually, gpu, host, is_gone  # noqa: F401
+from tests.fleet.crew import eventually
+from tests.workers.runners.harness import CPU, gpu, host, is_gone  # noqa: F401
 from workers.bundle import read_bundle
 from workers.client import Client
 from workers.commands import commands
@@ -80,13 +77,6 @@ def test_sigterm_ends_the_tests_and_keeps_the_run(lab):
     assert "After 0 of 1 tests, lit was interrupted" in chipboard("run hang --out kept", status=130)
     eventually(lambda: is_gone(lab.folder / "hang/pid"))
     assert len(list(lab.folder.glob("kept/*.chipboard"))) == 1
-
-
-@pytest.fixture(scope="module")
-def shared_service(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("service")
-    with closing(open_database(sqlite_url(folder))) as database, LiveService(database, folder) as live:
-        yield live
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ def test_a_toolchain_lends_its_sycl_ls(no_drivers, monkeypatch, tmp_path):
 def test_a_source_that_hangs_is_ended_and_left_out(no_drivers, monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(probe, "TIME_LIMIT", 2)
     assert discover(install_tool(tmp_path, "sycl-ls", f"echo $$ > {tmp_path}/pid; exec sleep 60")) == []
-    assert "sycl-ls could not list devices: no answer in 0.5 s" in caplog.text
+    assert "sycl-ls could not list devices: no answer in 2 s" in caplog.text
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 
