@@ -1,7 +1,7 @@
 """Result files, told apart by their content and read into a Report."""
 
-from app.formats.builder import NoResults
+from app.formats.builder import ONLY_FAILURES, NoResults
 from app.formats.detect import count_roughly, read_report
 from app.formats.report import Report
 
-__all__ = ["NoResults", "Report", "count_roughly", "read_report"]
+__all__ = ["ONLY_FAILURES", "NoResults", "Report", "count_roughly", "read_report"]

@@ -20,6 +20,7 @@ MAX_WARNINGS = 20
 MAX_SECONDS = 30 * 24 * 3600
 # Characters of log in one report. Other logs stop earlier, to leave room for those of failures.
 MAX_LOGS, MAX_LOGS_NOT_FAILING = 192_000_000, 96_000_000
+ONLY_FAILURES = "The file lists only failures. If it leaves out passes, the pass rate is too low."
 UNNAMED = "(unnamed)"
 
 
@@ -154,5 +155,5 @@ class ReportBuilder:
         durations = np.frombuffer(report.durations, np.float32)
         durations[(durations < 0) | (durations > MAX_SECONDS)] = np.nan
         if not any(CODE[status] in report.statuses for status in STATUSES if status not in FAILING):
-            self.warn("The file lists only failures. If it leaves out passes, the pass rate is too low.")
+            self.warn(ONLY_FAILURES)
         return report

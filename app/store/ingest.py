@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import insert, select
 
 from app.errors import BadInput, Forbidden, Refusal, TooLarge
-from app.formats import NoResults, count_roughly, read_report
+from app.formats import ONLY_FAILURES, NoResults, count_roughly, read_report
 from app.formats.report import Report
 from app.formats.source import LARGE_FILE
 from app.models import Cause, NameBlock, Notice, Part, Run, RunResults, Suite, Target
@@ -115,7 +115,8 @@ def _read(delivery: Delivery) -> Report:
 
 
 def _part_row(upload: Upload, report: Report, digest: bytes, part: BuiltPart) -> Part:
-    warnings = report.warnings.copy()
+    # A rerun of failures is meant to hold nothing else.
+    warnings = [warning for warning in report.warnings if not (upload.partial and warning == ONLY_FAILURES)]
     if upload.key is None and ((upload.shard_count or 1) > 1 or upload.attempt > 1):
         warnings.append("Shards and attempts join one run only if they are sent with the same `key`.")
     return Part(

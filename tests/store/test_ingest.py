@@ -105,6 +105,11 @@ def test_a_job_run_again_mends_an_error_but_a_rerun_of_a_few_tests_does_not(serv
     assert (run["complete"], run["partial"], run["warnings"]) == (True, False, ["Attempt 1: lit was killed"])
 
 
+def test_only_failures_is_no_surprise_in_a_rerun(service):
+    assert "only failures" in service.upload({"a": "FAIL"})["warnings"][0]
+    assert service.upload({"a": "FAIL"}, partial=True)["warnings"] == []
+
+
 def test_a_test_repeated_in_a_file_is_tries_in_order(service):
     failed, passed = '<testcase name="{}"><failure>broke</failure></testcase>', '<testcase name="{}"/>'
     skipped = '<testcase name="{}"><skipped/></testcase>'

@@ -90,6 +90,8 @@ def _with_all_shards(client: "Client", run_id: int, deadline: float) -> "Json":
 
 def _print_verdict(verdict: "Json", run: "Json", link: str) -> None:
     word, style = ("Passed", "bold green") if verdict["ok"] else ("Blocked", "bold red")
+    if verdict["ok"] and run["pass_rate"] is None:
+        word, style = "No test was executed", "bold yellow"
     say(f"{word}: {summary(run)}", style)
     base = verdict["base_run_id"]
     say(f"  Run {run['id']}, " + (f"compared with run {base}" if base else "with no base to compare with"))

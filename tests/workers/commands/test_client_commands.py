@@ -167,6 +167,10 @@ def test_strict_blocks_an_unexpected_pass(upload):
     chipboard("gate", head, "--strict", status=1)
 
 
+def test_the_gate_does_not_say_passed_when_nothing_ran(upload):
+    assert chipboard("gate", upload({"a": "UNSUPPORTED"})["id"]).stdout.startswith("No test was executed")
+
+
 def test_the_gate_waits_for_a_missing_shard(upload, client, suite, tmp_path, monkeypatch):
     run = upload({"a": "PASS"}, "--key", "k", "--revision", "r1", "--shard", "1/2")["id"]
     chipboard("gate", run, "--wait", "0.05", status=1)
