@@ -1,5 +1,6 @@
 """A service to measure, and the yardstick that makes figures from different machines comparable."""
 
+import gc
 import json
 import statistics
 import time
@@ -27,10 +28,15 @@ def timed(action: Callable[[], object]) -> float:
 
 
 @cache
+def _yardstick_file() -> bytes:
+    return workload.lit_json(workload.rows(100_000, 0, 0))
+
+
 def yardstick() -> float:
-    """The seconds that json.loads takes on a lit file of 100,000 tests."""
-    body = workload.lit_json(workload.rows(100_000, 0, 0))
-    return statistics.median(timed(lambda: json.loads(body)) for _ in range(9))
+    """The seconds that json.loads takes on a lit file of 100,000 tests. A shared machine's speed drifts."""
+    body = _yardstick_file()
+    gc.freeze()  # or the collector would walk our own objects, and every figure would look better
+    return statistics.median(timed(lambda: json.loads(body)) for _ in range(3))
 
 
 def show(what: str, seconds: float, limit: float | None = None, per: float = 1) -> None:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 
 from benchmarks import workload
-from benchmarks.harness import Bench, show, timed
+from benchmarks.harness import Bench, show, timed, yardstick
 from benchmarks.workload import lit_json, rows
 
 DEVICES = 4
@@ -33,7 +33,12 @@ def _uploads_and_pages(bench: Bench, tests: int, count: int) -> None:
         for number in range(count)
     ]
     usual = statistics.median(seconds for seconds, _ in uploads[1:])
-    show("first upload (yardsticks per 100,000)", uploads[0][0], 40, tests / 100_000)
+    show(
+        "first upload (yardsticks per 100,000)",
+        uploads[0][0],
+        40 if tests >= 100_000 else None,
+        tests / 100_000,
+    )
     show("upload of known tests (per 100,000)", usual, 4 if tests >= 100_000 else None, tests / 100_000)
     print(
         f"  {tests / usual:,.0f} results a second; {bench.stored_bytes() / tests / count:.1f} bytes a result"
@@ -106,9 +111,10 @@ def year(bench: Bench) -> None:
             "trend of all revisions (API)": "/api/v1/trends?suite=kernels&by=chipset",
         }.items():
             seconds = bench.page(path)[0]
+            yardsticks = seconds / yardstick()
             if name in tenth:
-                show(f"{name}: {seconds / tenth[name]:.1f} times a tenth", seconds, 1)
-            tenth[name] = seconds
+                show(f"{name}: {yardsticks / tenth[name]:.1f} times a tenth", seconds, 1)
+            tenth[name] = yardsticks
     print(f"  {bench.stored_bytes() / 73_000_000:.1f} bytes a result")
 
 
