@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 
@@ -67,11 +68,14 @@ def large(bench: Bench) -> None:
 
 def formats(bench: Bench) -> None:
     """100,000 known tests in each format"""
-    usual = {}
-    for write in (lit_json, workload.junit, workload.deqp_csv):
-        times = [bench.upload(write(rows(100_000, 0, at)), 0, at, suite=write.__name__)[0] for at in range(8)]
-        usual[write] = statistics.median(times[1:])
-        show(f"{write.__name__}: {usual[write] / usual[lit_json]:.1f} times lit's (limit 3)", usual[write])
+    times: dict[str, list[float]] = defaultdict(list)
+    for at in range(12):  # by turns, so that a drift in the machine's speed falls on all alike
+        for write in (lit_json, workload.junit, workload.deqp_csv):
+            name = write.__name__
+            times[name].append(bench.upload(write(rows(100_000, 0, at)), 0, at, suite=name)[0])
+    usual = {name: statistics.median(own[1:]) for name, own in times.items()}
+    for name, seconds in usual.items():
+        show(f"{name}: {seconds / usual['lit_json']:.1f} times lit's (limit 3)", seconds)
 
 
 def shards(bench: Bench) -> None:

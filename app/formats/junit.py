@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache, partial
-from itertools import compress, count
+from itertools import compress, count, repeat
+from operator import contains
 
 from app.errors import BadInput
 from app.formats import ctest, gtest, xml_stream
@@ -68,23 +69,26 @@ def _add_cases(rows: Rows, prefix_of: Callable[[str], str], builder: ReportBuild
     if cases[-1].keys() == {"time"} and len(cases) - 1 not in rows.children:
         builder.mark_cut_short("The run was interrupted: its last test has no name and no outcome.")
         cases.pop()
-    classes = [case.get("classname", "") for case in cases]
+    classes, own_names = _column(cases, "classname"), _column(cases, "name")
     prefixes = list(map(prefix_of, classes))
     # ctest names a test's class after the test, and Bazel its suite.
     names = [
-        prefix if name in (classname, prefix, "") else f"{prefix}::{name}" if prefix else name
-        for case, classname, prefix in zip(cases, classes, prefixes, strict=True)
-        for name in [case.get("name", "")]
+        f"{prefix}::{name}" if prefix and name and classname != name != prefix else prefix or name
+        for name, classname, prefix in zip(own_names, classes, prefixes, strict=True)
     ]
     codes = bytearray([CODE[Status.PASS]]) * len(cases)
-    for place in compress(count(), ["status" in case for case in cases]):
+    for place in compress(count(), map(contains, cases, repeat("status"))):
         codes[place] = CODE[_own_status(cases[place])]
         names[place] = _gtest_name(cases[place], prefixes[place]) or names[place]
-    first = builder.extend(names, bytes(codes), [case.get("time") for case in cases])
+    first = builder.extend(names, bytes(codes), _column(cases, "time"))
     for place, children in rows.children.items():
         _read_children(first + place, children, cases[place].get("status", ""), builder)
     failing = builder.report.statuses[first : first + len(cases)].translate(_IS_FAILING)
     return list(compress(count(first), failing))
+
+
+def _column(cases: list[dict[str, str]], attribute: str) -> list[str]:
+    return list(map(dict.get, cases, repeat(attribute), repeat("")))
 
 
 def _prefixes(suite: Element | None) -> Callable[[str], str]:
