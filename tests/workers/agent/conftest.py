@@ -10,6 +10,6 @@ def live(tmp_path_factory):
     """A real service with short leases."""
     folder = tmp_path_factory.mktemp("service")
     database = open_database(sqlite_url(folder))
-    with LiveService(database, folder, lease_seconds=3) as service:
+    with LiveService(database, folder, lease_seconds=6) as service:
         yield service
     database.close()
