@@ -32,7 +32,7 @@ class Run(Base):
     __table_args__ = (
         Index(None, "suite_id", "revision_time"),
         Index(None, "target_id", "revision_time"),
-        Index(None, "revision", "suite_id"),
+        Index(None, "revision", "suite_id", "revision_time"),
         IDS_NEVER_REUSED,
     )
 

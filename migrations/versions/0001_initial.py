@@ -234,7 +234,12 @@ def upgrade() -> None:
         sa.UniqueConstraint("identity", name=op.f("runs_unique_identity")),
         sqlite_autoincrement=True,
     )
-    op.create_index(op.f("runs_by_revision_suite_id"), "runs", ["revision", "suite_id"], unique=False)
+    op.create_index(
+        op.f("runs_by_revision_suite_id_revision_time"),
+        "runs",
+        ["revision", "suite_id", "revision_time"],
+        unique=False,
+    )
     op.create_index(
         op.f("runs_by_suite_id_revision_time"), "runs", ["suite_id", "revision_time"], unique=False
     )
