@@ -17,6 +17,7 @@ from sqlalchemy import BigInteger, bindparam, cast, insert, select
 
 from app.models import Blob, Block
 from app.store.database import Transaction
+from app.store.id_lists import among, listed
 from app.store.packing import compress, pack, unpack
 
 BLOCK_TESTS = 4096
@@ -169,11 +170,11 @@ _CONTENTS = (
     select(Block.part_id, Block.position, Blob.content)
     .join(Blob, (Blob.suite_id == bindparam("suite")) & (Blob.digest == Block.digest))
     .where(
-        Block.part_id.in_(bindparam("parts")),
+        among(Block.part_id, "parts"),
         Block.kind == bindparam("kind"),
-        Block.position.in_(bindparam("positions")),
+        among(Block.position, "positions"),
         # The lists above use the index, but pair every part with every position.
-        (cast(Block.position, BigInteger) * MAX_PARTS + Block.part_id).in_(bindparam("pairs")),
+        among(cast(Block.position, BigInteger) * MAX_PARTS + Block.part_id, "pairs"),
     )
 )
 
@@ -183,8 +184,8 @@ def _contents(
 ) -> list[tuple[Place, bytes]]:
     if not places:
         return []
-    parts, positions = (list(set(column)) for column in zip(*places, strict=True))
-    pairs = [position * MAX_PARTS + part_id for part_id, position in places]
+    parts, positions = (listed(set(column)) for column in zip(*places, strict=True))
+    pairs = listed(position * MAX_PARTS + part_id for part_id, position in places)
     rows = db.connection().execute(
         _CONTENTS,
         {"suite": suite_id, "kind": kind.value, "parts": parts, "positions": positions, "pairs": pairs},

@@ -1,22 +1,20 @@
 """Reads stored results back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pyroaring import BitMap
-from sqlalchemy import BindParameter, Executable, bindparam, select
+from sqlalchemy import Executable, select
 
 from app.models import Cause, Part, RunResults
 from app.store.blocks import BlockReader, Lookup
 from app.store.breakdown import Breakdown, unpack_breakdown
 from app.store.database import Transaction
+from app.store.id_lists import among, listed
 from app.store.merge import Attempt, standing
 from app.store.packing import union
 from app.store.result_set import ResultSet
-
-IDS_PER_QUERY = 10_000  # both databases limit a query's parameters
 
 Causes = dict[tuple[str, str], BitMap]  # failing tests, by signature and category
 
@@ -40,19 +38,19 @@ class Share(NamedTuple):
 
 
 # Built once, since nearly every page runs them, and building takes longer than running.
-_IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
-_RESULTS = select(RunResults.run_id, RunResults.results).where(RunResults.run_id.in_(_IDS))
-_BREAKDOWNS = select(RunResults.run_id, RunResults.breakdown).where(RunResults.run_id.in_(_IDS))
-_PART_HEADS = select(Part.run_id, Part.id, Part.attempt, Part.device).where(Part.run_id.in_(_IDS))
+_RESULTS = select(RunResults.run_id, RunResults.results).where(among(RunResults.run_id, "ids"))
+_BREAKDOWNS = select(RunResults.run_id, RunResults.breakdown).where(among(RunResults.run_id, "ids"))
+_PART_HEADS = select(Part.run_id, Part.id, Part.attempt, Part.device).where(among(Part.run_id, "ids"))
 # The digest decides ties, and does not depend on the order of arrival.
 _PARTS = _PART_HEADS.add_columns(Part.results).order_by(Part.digest)
-_CAUSES = select(Cause.part_id, Cause.signature, Cause.category, Cause.tests).where(Cause.part_id.in_(_IDS))
+_CAUSES = select(Cause.part_id, Cause.signature, Cause.category, Cause.tests).where(
+    among(Cause.part_id, "ids")
+)
 
 
-def _rows(db: Transaction, query: Executable, ids: Iterable[int]) -> Iterator[Any]:
-    remaining = iter(ids)
-    while batch := list(islice(remaining, IDS_PER_QUERY)):
-        yield from db.connection().execute(query, {"ids": batch}).all()
+def _rows(db: Transaction, query: Executable, ids: Iterable[int]) -> Sequence[Any]:
+    text = listed(ids)
+    return db.connection().execute(query, {"ids": text}).all() if text else []
 
 
 def load_results(db: Transaction, run_ids: Iterable[int]) -> dict[int, ResultSet]:
