@@ -38,6 +38,7 @@ SNIFFED_BYTES = 1 << 16
 RESULT_MARKS = {
     ".xml": rb"<(testsuites?|testcase|Testing|Catch2TestRun|Catch)[\s>/]",
     ".json": rb'"(__version__|testsuites)"\s*:\s*\[|"(results_version|chipboard|num_cpus)"\s*:\s*\d'
+    rb'|"(nvbench|machine_info)"\s*:\s*\{|"sm_version"\s*:\s*\d'
     rb'|"TestrunResult"|"code"\s*:\s*"(X?PASS|X?FAIL|UNSUPPORTED)"|(?s:\A\W*"cmd"\s*:.*"results"\s*:\s*\{)',
     ".csv": rb",(Pass|Fail|Skip|Crash|Flake|Warn|Timeout|Missing|(Expected|Unexpected|Known)\w+)[,(\r\n]",
     ".qpa": rb"#sessionInfo|#beginSession|#beginTestCaseResult",

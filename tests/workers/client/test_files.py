@@ -18,6 +18,8 @@ RESULTS = {
     "job.txt": b"[1/9] Building\n" * 10_000 + b"[ RUN      ] Scan.Sum\n",
     "catch.xml": b'<Catch2TestRun name="t">',
     "bench.json": b'{"context": {"num_cpus": 8',
+    "nvbench.json": b'{"meta": {"argv": ["copy"], "version": {"nvbench": {"major": 0}}}',
+    "pytest-benchmark.json": b'{\n    "machine_info": {\n        "node": "a"',
     "console.log": b"-- Testing: 3 tests, 2 workers --\n",
 }
 OTHERS = {
