@@ -103,6 +103,8 @@ def run(
             earlier = client.get(f"/runs/{rerun}")
             if not (names := again.failed_names(client, earlier)):
                 say(f"Run {rerun} has no failures.")
+                if judge:  # It may be incomplete, or have lost tests.
+                    judge.enforce(client, [rerun])
                 return
             named = find_suite(source, config) if source else again.suite_of(earlier, config)
             options = again.next_attempt(earlier, names, named, options)

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from tests.fleet.crew import eventually
 from tests.workers.runners.harness import CPU, gpu, host, is_gone  # noqa: F401
-from workers.bundle import read_bundle
-from workers.client import Client
+from workers.bundle import RunInfo, read_bundle
+from workers.client import Client, upload_files
 from workers.commands import commands
 from workers.runners import catalog
 
@@ -113,6 +113,11 @@ def test_a_rerun_is_a_further_attempt_of_the_same_revision(lab, client):
     assert (again["id"], again["attempt"], again["partial"]) == (run["id"], 2, False)
     assert counts(again) == {"pass": 2, "flaky": 2}
     assert "has no failures" in chipboard(f"run suite --rerun {run['id']}")
+
+
+def test_a_rerun_with_nothing_to_run_is_still_judged(lab, client):
+    run = upload_files(client, RunInfo(suite="unbuilt", key="k", error="no compiler"), [])
+    assert "no compiler" in chipboard(f"run suite --rerun {run['id']} --gate", status=1)
 
 
 def test_the_tasks_of_a_slurm_array_form_one_run_that_can_be_rerun(lab, client, monkeypatch):
