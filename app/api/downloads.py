@@ -14,6 +14,7 @@ import msgspec
 from fastapi.responses import StreamingResponse
 from pyroaring import BitMap
 
+from app.analysis.gate.grounds import incompleteness
 from app.analysis.matrix.grid import Matrix
 from app.analysis.paging import MAX_LIMIT, every_page
 from app.analysis.runs.results import Result, ResultFilter, list_results
@@ -23,6 +24,7 @@ from app.store.catalog import split_test_id
 
 Format = Literal["csv", "json"]
 CHUNK = 2**20
+INCOMPLETE_CASE = "(incomplete run)"
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -96,10 +98,12 @@ def _cell(value: object) -> object:
 
 def download_junit(view: RunView) -> StreamingResponse:
     file, counts = SpooledTemporaryFile(CHUNK), view.run.counts  # noqa: SIM115 - closed once it is sent
+    # JUnit has no word for an incomplete run, and its readers show one without failures as green.
+    unfinished = " ".join(incompleteness(view.run))
     totals = {
-        "tests": sum(counts.values()),
+        "tests": sum(counts.values()) + bool(unfinished),
         "failures": sum(counts[status] for status in FAILING) - counts[Status.ERROR],
-        "errors": counts[Status.ERROR],
+        "errors": counts[Status.ERROR] + bool(unfinished),
         "skipped": counts[Status.SKIP] + counts[Status.XFAIL],
     }
     suite = {"name": _xml(view.run.target.suite.name)} | {name: str(count) for name, count in totals.items()}
@@ -110,12 +114,18 @@ def download_junit(view: RunView) -> StreamingResponse:
             batch = {split_test_id(one.test_id)[1]: one for one in page[start : start + MAX_LIMIT]}
             logs = view.logs(failing) if (failing := BitMap(batch) & view.results.failing) else {}
             cases = (_test_case(result, logs.get(number, "")) for number, result in batch.items())
-            text = "".join(ElementTree.tostring(case, "unicode") + "\n" for case in cases)
-            file.write(
-                text.replace("\r", "&#13;").encode()
-            )  # a reader would take a bare one for a line's end
+            file.write(_lines(cases))
+    if unfinished:
+        case = ElementTree.Element("testcase", name=INCOMPLETE_CASE)
+        ElementTree.SubElement(case, "error", message=_xml(unfinished))
+        file.write(_lines([case]))
     file.write(b"</testsuite></testsuites>\n")
     return _download(file, f"run-{view.run.id}.xml", "application/xml")
+
+
+def _lines(cases: Iterable[ElementTree.Element]) -> bytes:
+    text = "".join(ElementTree.tostring(case, "unicode") + "\n" for case in cases)
+    return text.replace("\r", "&#13;").encode()  # a reader would take a bare one for a line's end
 
 
 def _xml(text: str) -> str:

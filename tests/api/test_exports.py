@@ -1,6 +1,7 @@
 import csv
 import io
 
+import pytest
 from lxml import etree
 
 from app.analysis import paging
@@ -49,6 +50,14 @@ def test_a_run_as_junit_reads_back_the_same(service):
     exported = service.http.get(f"/api/v1/runs/{run['id']}/junit.xml").content
     assert "error: <b>" in etree.fromstring(exported).findtext(".//failure")
     assert service.upload(exported, suite="again")["counts"] == run["counts"]
+
+
+@pytest.mark.parametrize("why", [{"error": "no <compiler>"}, {"shard": "1/2", "key": "k"}])
+def test_an_incomplete_run_as_junit_is_not_green(service, why):
+    run = service.upload({"a": "PASS"}, **why)
+    exported = etree.fromstring(service.http.get(f"/api/v1/runs/{run['id']}/junit.xml").content)
+    assert (exported[0].get("tests"), exported[0].get("errors")) == ("2", "1")
+    assert exported.find(".//error").get("message").startswith("The run is incomplete")
 
 
 def test_a_badge_never_rounds_a_failure_away(service):
