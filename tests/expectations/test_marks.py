@@ -1,3 +1,6 @@
+import pytest
+
+from tests.expectations.runs import deqp
 from tests.histories import names
 
 
@@ -25,6 +28,15 @@ def test_one_sick_card_earns_its_chipset_no_mark(service):
         service.upload({"s :: a": code}, chipset="gfx90a", device=device, revision="r1")
     [found] = service.items("/expectations", suite="kernels")
     assert found["needed"] == [] and "differ in device" in found["warnings"][0]
+
+
+@pytest.mark.parametrize("devices", ["abc", "cba", "bca"])
+def test_what_needs_a_mark_does_not_depend_on_which_card_reported_last(service, devices):
+    rows = {"a": "x,Crash y,Crash", "b": "x,ExpectedFail y,Fail", "c": "x,ExpectedFail y,Timeout"}
+    for device in devices:
+        deqp(service, rows[device], device=device, revision="r1")
+    [found] = service.items("/expectations", suite="kernels")
+    assert [(one["name"], one["status"]) for one in found["needed"]] == [("x", "Crash"), ("y", "Timeout")]
 
 
 def test_a_test_that_one_of_two_toolchains_fails_needs_a_mark_and_is_no_flake(service):

@@ -12,7 +12,7 @@ from app.analysis.runs.view import RunView
 from app.analysis.wording import plural
 from app.db.database import Transaction
 from app.errors import BadInput
-from app.models import Target
+from app.models import Run, Target
 from app.selection.filters import NO_VALUE, RunFilter, Selection, run_ids_of
 from app.selection.runs import find_refs
 from app.selection.window import latest_to_triage
@@ -103,7 +103,7 @@ def _changes(
     outcomes: Mapping[str, Outcome],
     expected: bool,
 ) -> TargetChanges:
-    target = place.target
+    target, runs = place.target, {view.run.id: view.run for view in views}
     own = {name: found for name, outcome in outcomes.items() if (found := outcome.among(run_ids[place]))}
 
     def change(name: str, status: Seen | None) -> Change:
@@ -118,7 +118,7 @@ def _changes(
     needed = [
         change(name, one.failure or Seen.EXPECTED)
         for name, one in own.items()
-        if one.fails and (expected or next(reversed(one.values())) is not Seen.EXPECTED)
+        if one.fails and (expected or not _is_marked(one, runs))
     ]
     flakes = [Flake(name, one) for name, one in own.items() if one.is_new_flake]
     warnings = warnings_about(views, bool(flakes))
@@ -143,6 +143,14 @@ def _changes(
         _for_lit(needless) if is_lit else None,
         warnings,
     )
+
+
+def _is_marked(outcome: Outcome, runs: Mapping[int, Run]) -> bool:
+    """At the test's latest revision, each card's last run expected its failure."""
+    revision = runs[next(reversed(outcome))].revision
+    latest = ((runs[run_id], seen) for run_id, seen in outcome.items() if runs[run_id].revision == revision)
+    last = {(run.device, run.driver, run.toolchain): seen for run, seen in latest}
+    return set(last.values()) == {Seen.EXPECTED}
 
 
 def _label(place: _Place) -> str:

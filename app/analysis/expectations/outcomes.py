@@ -10,6 +10,7 @@ from pyroaring import BitMap
 from app.analysis.runs.view import RunView
 from app.analysis.wording import plural
 from app.domain.status import Status
+from app.selection.runs import RunRef
 
 
 class Seen(StrEnum):
@@ -99,7 +100,7 @@ def outcomes_of(views: Sequence[RunView], listed: Iterable[str] | None = None) -
 
     outcomes = {name: Outcome() for name in sorted(wanted)}
     by_suite: dict[int, dict[int, str]] = defaultdict(dict)
-    for view in sorted(views, key=lambda view: (view.run.revision_time, view.run.id)):
+    for view in sorted(views, key=lambda view: (view.run.revision_time, RunRef.of(view.run).order)):
         if not (names := by_suite[view.run.suite_id]):
             names |= _numbers_of(view, list(outcomes))
         for number, status in view.results.statuses_of(BitMap(names)).items():
