@@ -44,7 +44,6 @@ COMMANDS = dict(commands(get_command(main)))
 FLAG = r"(?<![\w-])--?[a-zA-Z][\w-]*"
 # The commands that have no heading of their own.
 DESCRIBED_UNDER = {
-    "run": "workers.md#flags",
     "serve": "operations.md#running-the-service",
     "project": "operations.md#settings",
     "relabel": "data-types.md#a-suites-own-patterns",
