@@ -26,7 +26,7 @@ def check_suspect(caller: Triager, run_id: Id, test_id: TestId) -> CheckedCascad
     with caller.read() as db:
         requests = check_requests(RunView(db, run_id), test_id)
     with caller.write() as db:
-        queue_check(db, requests, caller.name, caller.barred_from_main, caller.settings.lease)
+        queue_check(db, requests, caller.name, caller.settings.lease)
     with caller.read() as db:
         view = RunView(db, run_id)
         return checked(view, [view.chain_of(test_id)])[0]

@@ -36,7 +36,7 @@ class DeviceDetail(DeviceSummary):
 def create_jobs(caller: Triager, request: JobRequest) -> Page[JobSummary]:
     """Queues a suite: one job, or with `every` one for each chipset or device."""
     with caller.write() as db:
-        jobs = queue.add_jobs(db, request, caller.name, caller.barred_from_main, caller.settings.lease)
+        jobs = queue.add_jobs(db, request, caller.name, caller.settings.lease)
         return Page(Fleet(db, caller.settings.lease).jobs(jobs), None)
 
 

@@ -12,16 +12,16 @@ from app.access.visibility import acting_project, visible
 from app.analysis.runs.summaries import get_run
 from app.db.database import Transaction
 from app.domain.patterns import compile_pattern
-from app.errors import BadInput, Conflict, Forbidden, NotFound
+from app.errors import BadInput, Conflict, NotFound
 from app.fleet.again import reach_of, same_request
+from app.fleet.barring import refuse_if_barred
 from app.fleet.bisection.stepping import cancel_bisection
 from app.fleet.devices import fits, suites_of, takes_revisions, visible_devices
 from app.fleet.requests import JobRequest
 from app.models import UNDER_WAY, Device, Job, JobState, Purpose, Run
-from app.selection.branches import could_be_main
 from app.selection.revisions import full_hash
 from app.settings import Settings
-from app.store.suites import ensure_project, find_suites, lock_suite
+from app.store.suites import find_suites, lock_suite
 from app.upkeep.removal import delete_run
 
 MAX_QUEUED = 10_000
@@ -29,13 +29,7 @@ _SELECTORS = ("chipset", "vendor", "device")
 _USUAL_LEASE = timedelta(seconds=Settings.model_fields["lease_seconds"].default)
 
 
-def add_jobs(
-    db: Transaction,
-    request: JobRequest,
-    author: str,
-    barred_from_main: bool = False,
-    lease: timedelta = _USUAL_LEASE,
-) -> list[Job]:
+def add_jobs(db: Transaction, request: JobRequest, author: str, lease: timedelta = _USUAL_LEASE) -> list[Job]:
     """Where the same job is waiting already, that one stands for it."""
     devices, down, of_run = visible_devices(db), list[Device](), dict[str, Any]()
     if request.run:
@@ -51,8 +45,7 @@ def add_jobs(
     if request.filter:
         compile_pattern(request.filter)
     project = _project_of(db, request, devices)
-    if barred_from_main and could_be_main(ensure_project(db, project), request.branch):
-        raise Forbidden("This token is barred from the main branch. Name another branch in `branch`.")
+    refuse_if_barred(db, project, request.branch, "Name another branch in `branch`.")
     offering = [d for d in devices if request.suite in suites_of(d, project) and d not in down]
     asked = request.model_dump(exclude={"run", "failures", "every"}) | {"project": project} | of_run
     if request.revision and (suites := find_suites(db, project, request.suite)):
@@ -127,6 +120,7 @@ def get_job(db: Transaction, job_id: int) -> Job:
 def cancel_job(db: Transaction, job_id: int, author: str) -> Job:
     """What it has sent so far goes too, since a part of its results would pass for the whole."""
     job = get_job(db, job_id)
+    refuse_if_barred(db, job.project, job.branch)
     if job.bisection_id and job.purpose != Purpose.RESTORE and job.state in UNDER_WAY:
         cancel_bisection(db, job.bisection_id, author)  # which would only queue it again
         return job

@@ -68,10 +68,8 @@ def check_requests(view: RunView, suspect_id: int) -> list[JobRequest]:
         raise BadInput("A name in this cascade is too long for a job, or is more than one line.") from None
 
 
-def queue_check(
-    db: Transaction, requests: list[JobRequest], author: str, barred_from_main: bool, lease: timedelta
-) -> list[Job]:
-    return [job for request in requests for job in add_jobs(db, request, author, barred_from_main, lease)]
+def queue_check(db: Transaction, requests: list[JobRequest], author: str, lease: timedelta) -> list[Job]:
+    return [job for request in requests for job in add_jobs(db, request, author, lease)]
 
 
 def checked(view: RunView, chains: list[Chain]) -> list[CheckedCascade]:

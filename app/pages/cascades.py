@@ -74,7 +74,7 @@ def check_suspect(request: Request, caller: Triager, run_id: Id, test_id: TestId
             view = RunView(db, run_id)
             requests, place = check_requests(view, test_id), view.chains.index(view.chain_of(test_id))
         with caller.write() as db:
-            queue_check(db, requests, caller.name, caller.barred_from_main, caller.settings.lease)
+            queue_check(db, requests, caller.name, caller.settings.lease)
     except (BadInput, Conflict, Forbidden) as refusal:
         return _page(request, caller, run_id, Paging(ON_OWN_PAGE), *status_and_detail(refusal))
     if place < ON_RUN_PAGE:

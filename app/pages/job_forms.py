@@ -57,7 +57,7 @@ def add_jobs(
     try:
         asked = _job_request(form)
         with caller.write() as db:
-            jobs = queue.add_jobs(db, asked, caller.name, caller.barred_from_main, caller.settings.lease)
+            jobs = queue.add_jobs(db, asked, caller.name, caller.settings.lease)
     except (Refusal, RequestValidationError) as mistake:
         return _form_again(request, caller, form, mistake)
     return Links(request).redirect(f"/fleet/jobs/{jobs[0].id}" if len(jobs) == 1 else "/fleet")

@@ -84,7 +84,10 @@ def test_projects_keep_to_themselves(service):
 
     barred = User(service, project="ours", barred_from_main=True)
     assert "barred" in barred.refusal()
-    assert barred.queue(branch="pull/7")[0]["branch"] == "pull/7"
+    (own,) = barred.queue(branch="pull/7")
+    (mains,) = ours.queue()
+    cancels = [barred.send("POST", f"/jobs/{one['id']}/cancel").status_code for one in (own, mains)]
+    assert (own["branch"], cancels) == ("pull/7", [200, 403])
 
 
 def test_a_device_is_removed_only_when_its_worker_is_gone(service):
