@@ -1,6 +1,5 @@
 """`chipboard gate`, and the same step at the end of `run` and `upload`."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -12,7 +11,7 @@ from urllib.parse import urlencode
 import typer
 
 from workers.commands.options import with_options
-from workers.commands.terminal import EXIT_BLOCKED, reports_errors, say, warn
+from workers.commands.terminal import EXIT_BLOCKED, print_json, reports_errors, say, warn
 from workers.commands.verdicts import missing_words, print_joint_verdict, print_run_verdict
 
 if TYPE_CHECKING:
@@ -75,7 +74,7 @@ class Gate:
         if self.slower is not None and "speed" not in verdict:
             raise typer.BadParameter("the service is too old to judge speed", param_hint="--slower")
         if as_json:
-            typer.echo(json.dumps(verdict, indent=2))
+            print_json(verdict)
         if self.markdown:
             text = client.text(f"{path}.md", **query).rstrip("\n") + "\n"
             if self.markdown == "-":
@@ -96,7 +95,8 @@ class Change:
 
     suite: Annotated[str | None, _of_change("The suite.", metavar="NAME")] = None
     project: Annotated[
-        str | None, _of_change("Its project, if several have such a suite.", metavar="NAME")
+        str | None,
+        _of_change("Its project, if several have such a suite.", metavar="NAME", envvar="CHIPBOARD_PROJECT"),
     ] = None
     revision: Annotated[str | None, _of_change("Judge all runs of this revision.", metavar="NAME")] = None
     driver: Annotated[str | None, _of_change("Judge this driver.", metavar="NAME")] = None
@@ -130,7 +130,7 @@ def gate(
     """Judge a run, a revision or an update. Exits 0 if it is good, 1 if blocked, 2 if there is no answer."""
     from workers.client import Client
 
-    if run is not None and change != Change():
+    if run is not None and change != Change(project=change.project):
         raise typer.BadParameter("give a run's number or --suite and its flags, not both")
     if run is None and (change.suite is None or settings.base):
         raise typer.BadParameter("give a run's number, or --suite without --base")

@@ -251,6 +251,10 @@ def test_the_gate_judges_a_revision_once_its_chipsets_are_in(upload, client, sui
         upload({"a": "PASS"}, "--revision", "r1", "--chipset", chipset)
     upload({"a": "PASS"}, "--revision", "r2", "--chipset", "gfx90a")
     asked = ("gate", "--suite", suite, "--revision", "r2")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("CHIPBOARD_PROJECT", "another")
+        assert "no suite named" in chipboard(*asked, status=2).stderr
+        assert "no run 999999" in chipboard("gate", 999_999, status=2).stderr
     assert "Not reported (1):\n  - sm_90" in chipboard(*asked, status=1).stdout
     assert chipboard(*asked, "--chipsets", "gfx90a", "--markdown", "-").stdout.startswith("### ✅ Passed")
     query = {"suite": suite, "revision": "r2", "chipset": "sm_90"}
