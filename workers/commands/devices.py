@@ -23,21 +23,29 @@ def devices(
 ) -> None:
     """List this machine's devices and their health."""
     from workers.config import load_config
-    from workers.devices import check_health
     from workers.runners.catalog import attached_devices
 
-    found = attached_devices(load_config(None))
-    with ThreadPoolExecutor() as pool:
-        checked = list(zip(found, pool.map(check_health, found), strict=True))
+    checked = with_health(attached_devices(load_config(None)))
     if as_json:
         listed = [msgspec.structs.asdict(device) | {"health": health} for device, health in checked]
         typer.echo(msgspec.json.format(msgspec.json.encode(listed, order="deterministic")))
     elif checked:
-        print_table(
-            ["Device", "Type", "Chipset", "Driver", "Memory", "Health"], [_row(*pair) for pair in checked]
-        )
+        print_devices(checked)
     else:
         say(NO_DEVICE)
+
+
+def with_health(found: list["Device"]) -> list[tuple["Device", "Health"]]:
+    from workers.devices import check_health
+
+    with ThreadPoolExecutor() as pool:
+        return list(zip(found, pool.map(check_health, found), strict=True))
+
+
+def print_devices(checked: list[tuple["Device", "Health"]]) -> None:
+    print_table(
+        ["Device", "Type", "Chipset", "Driver", "Memory", "Health"], [_row(*pair) for pair in checked]
+    )
 
 
 def _row(device: "Device", health: "Health") -> list[object]:

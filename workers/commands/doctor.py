@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from workers.commands.devices import print_devices, with_health
 from workers.commands.faulty_runtimes import warn_of_known_faults
 from workers.commands.run import ConfigFile
 from workers.commands.terminal import plain, print_table, reports_errors, say
@@ -31,7 +32,10 @@ def doctor(config_file: ConfigFile = None) -> None:
     toolchains, devices = Toolchains(config.toolchains), attached_devices(config)
     if config.file:
         say(f"Using {config.file}")
-    _print_devices(devices)
+    if devices:
+        print_devices(with_health(devices))
+    else:
+        say("No device found.", "yellow")
     warn_of_known_faults(devices)
 
     say("")
@@ -62,19 +66,6 @@ def doctor(config_file: ConfigFile = None) -> None:
         say("")
         print_table(["Missing", "Install"], [[feature, hints[feature]] for feature in known])
         say("A toolchain that is not on PATH goes under [toolchains] in chipboard.toml.", "dim")
-
-
-def _print_devices(devices: list["Device"]) -> None:
-    from workers.devices import check_health
-
-    if not devices:
-        return say("No device found.", "yellow")
-    rows: list[list[object]] = []
-    for device in devices:
-        health = check_health(device)
-        kind, state = "CPU" if device.is_cpu else "GPU", "ok" if health.ok else plain(health.reason, "red")
-        rows.append([device.name, kind, device.chipset, device.driver, state])
-    return print_table(["Device", "Type", "Chipset", "Driver", "Health"], rows)
 
 
 def _prospects(
