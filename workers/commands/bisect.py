@@ -1,12 +1,20 @@
 """`chipboard bisect`."""
 
-import json
 import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workers.commands.terminal import EXIT_BLOCKED, EXIT_TROUBLE, reports_errors, say, warn
+from workers.commands.job import UNDER_WAY
+from workers.commands.terminal import (
+    EXIT_BLOCKED,
+    EXIT_TROUBLE,
+    plural,
+    print_json,
+    reports_errors,
+    say,
+    warn,
+)
 from workers.errors import WorkerError
 
 if TYPE_CHECKING:
@@ -14,7 +22,6 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 1
 LISTED = 10
-UNDER_WAY = ("queued", "running")
 _SLOWDOWN_WORDS = {"failing": "slow", "flaky": "in between", "passing": "fast"}
 
 
@@ -63,7 +70,7 @@ def bisect(
         if wait:
             found = _await(client, found)
     if as_json:
-        print(json.dumps(found, indent=2))
+        print_json(found)
     else:
         _print_answers(found)
     if wait and cancel is None:
@@ -72,17 +79,13 @@ def bisect(
 
 def _title(found: "Json") -> str:
     tests, where = (
-        _counted(found["test_count"], "test"),
+        plural(found["test_count"], "test"),
         f" on {found['chipset']}" if found["chipset"] else "",
     )
     span = f"{found['good'][:12]}..{found['bad'][:12]}"
     return f"Bisection {found['id']}: {tests} of {found['suite']}{where}, {span}" + (
         f", by {metric}" if (metric := found.get("metric")) else ""
     )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _exit_status(found: "Json") -> int:
@@ -154,7 +157,7 @@ def _print_answers(found: "Json") -> None:
         say(f"No culprit. {group['text']}", "bold")
         _print_some(group["tests"], group["test_count"], "  ")
     for span in found["open"]:
-        left = f"{_counted(span['commit_count'], 'commit')} left for {_counted(span['test_count'], 'test')}"
+        left = f"{plural(span['commit_count'], 'commit')} left for {plural(span['test_count'], 'test')}"
         say(f"{left}: {span['good'][:12]}..{span['bad'][:12]}")
     if found["left_out"]:
         say(f"{found['left_out']:,} more tests were left out.")

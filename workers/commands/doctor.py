@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from workers.commands.devices import print_devices, with_health
 from workers.commands.faulty_runtimes import warn_of_known_faults
-from workers.commands.run import ConfigFile
+from workers.commands.options import ConfigFile
 from workers.commands.terminal import plain, print_table, reports_errors, say
 
 if TYPE_CHECKING:

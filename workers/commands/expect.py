@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from workers.commands.options import Project
 from workers.commands.terminal import reports_errors, say, warn
 from workers.errors import WorkerError
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from workers.client import Client
 
 Answer = Mapping[str, Any]
-Project = Annotated[str | None, typer.Option(help="The suite's project.", envvar="CHIPBOARD_PROJECT")]
 
 
 @reports_errors

@@ -2,10 +2,11 @@
 
 import time
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from workers.commands.options import Project, flag
 from workers.commands.terminal import EXIT_BLOCKED, print_table, reports_errors, say, summary, warn
 
 if TYPE_CHECKING:
@@ -13,36 +14,32 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 1
 LISTED_TESTS = 50
+UNDER_WAY = ("queued", "running")
 
 commands = typer.Typer(help="Queue, list and cancel jobs for the workers.", no_args_is_help=True)
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
-Project = Annotated[str | None, typer.Option(help="The project.", envvar="CHIPBOARD_PROJECT")]
-
-
-def _flag(text: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, help=text, **settings)
 
 
 @commands.command()
 @reports_errors
 def add(
     suite: Annotated[str | None, typer.Argument(help="A suite that a worker offers.")] = None,
-    run: Annotated[int | None, _flag("Make this run again, by default on its device.", metavar="ID")] = None,
-    failures: Annotated[bool, _flag("Only the tests that fail in --run.", "--failures")] = False,
-    every: Annotated[Literal["chipset", "device"] | None, _flag("A job for each that fits.")] = None,
-    chipset: Annotated[str | None, _flag("Such as gfx90a or sm_90.")] = None,
-    vendor: Annotated[str | None, _flag("amd, intel, nvidia or cpu.")] = None,
-    device: Annotated[str | None, _flag("A device's whole name.")] = None,
-    kind: Annotated[Literal["device", "compile"] | None, _flag("Only the runs of this kind.")] = None,
-    revision: Annotated[str | None, _flag("For the suite's `prepare` command.")] = None,
-    branch: Annotated[str | None, _flag("The revision's branch.")] = None,
-    variant: Annotated[str | None, _flag("A backend or build option, such as level_zero.")] = None,
-    filter: Annotated[str | None, _flag("Run tests whose name matches.", metavar="REGEX")] = None,
-    tests: Annotated[list[str] | None, _flag("A test's exact name.", "--only", metavar="NAME")] = None,
-    repeat: Annotated[int, _flag("Run each test this many times.", min=1)] = 1,
+    run: Annotated[int | None, flag("Make this run again, by default on its device.", metavar="ID")] = None,
+    failures: Annotated[bool, flag("Only the tests that fail in --run.", "--failures")] = False,
+    every: Annotated[Literal["chipset", "device"] | None, flag("A job for each that fits.")] = None,
+    chipset: Annotated[str | None, flag("Such as gfx90a or sm_90.")] = None,
+    vendor: Annotated[str | None, flag("amd, intel, nvidia or cpu.")] = None,
+    device: Annotated[str | None, flag("A device's whole name.")] = None,
+    kind: Annotated[Literal["device", "compile"] | None, flag("Only the runs of this kind.")] = None,
+    revision: Annotated[str | None, flag("For the suite's `prepare` command.")] = None,
+    branch: Annotated[str | None, flag("The revision's branch.")] = None,
+    variant: Annotated[str | None, flag("A backend or build option, such as level_zero.")] = None,
+    filter: Annotated[str | None, flag("Run tests whose name matches.", metavar="REGEX")] = None,
+    tests: Annotated[list[str] | None, flag("A test's exact name.", "--only", metavar="NAME")] = None,
+    repeat: Annotated[int, flag("Run each test this many times.", min=1)] = 1,
     project: Project = None,
-    wait: Annotated[bool, _flag("Until the jobs end; exit 1 unless all are done.", "--wait")] = False,
+    wait: Annotated[bool, flag("Until the jobs end; exit 1 unless all are done.", "--wait")] = False,
 ) -> None:
     """Queue a suite, or a run again. Needs a token of the triage scope."""
     request = {name: value for name, value in locals().items() if value and name != "wait"}
@@ -59,10 +56,10 @@ def add(
 @commands.command("list")
 @reports_errors
 def list_jobs(
-    state: Annotated[State | None, _flag("Only jobs in this state.")] = None,
-    suite: Annotated[str | None, _flag("Only this suite's.")] = None,
+    state: Annotated[State | None, flag("Only jobs in this state.")] = None,
+    suite: Annotated[str | None, flag("Only this suite's.")] = None,
     project: Project = None,
-    limit: Annotated[int, _flag("How many.", min=1, max=1000)] = 20,
+    limit: Annotated[int, flag("How many.", min=1, max=1000)] = 20,
 ) -> None:
     """List jobs, newest first."""
     from workers.client import Client
@@ -119,7 +116,7 @@ def _await(client: "Client", job_id: int) -> str:
     while True:
         try:
             job = client.get(f"/jobs/{job_id}")
-            if job["state"] not in ("queued", "running"):
+            if job["state"] not in UNDER_WAY:
                 break
         except UnavailableError as error:
             warn(error)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -12,6 +13,15 @@ import typer
 from workers.bundle import RunInfo
 
 Command = Callable[..., None]
+
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", help="By default $CHIPBOARD_CONFIG, else ./chipboard.toml.")
+]
+Project = Annotated[str | None, typer.Option(help="The suite's project.", envvar="CHIPBOARD_PROJECT")]
+
+
+def flag(text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, **settings)
 
 
 def with_options(**groups: Callable[..., object]) -> Callable[[Command], Command]:
@@ -45,7 +55,7 @@ def with_options(**groups: Callable[..., object]) -> Callable[[Command], Command
 
 
 def _flag(text: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Describing the run", **settings)
+    return flag(text, *names, rich_help_panel="Describing the run", **settings)
 
 
 def parse_time(text: str) -> datetime:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from workers.bundle import RunInfo
 from workers.commands.devices import NO_DEVICE
 from workers.commands.gate import Gate, GateSwitch, asked_for
-from workers.commands.options import run_description, with_options
+from workers.commands.options import ConfigFile, flag, run_description, with_options
 from workers.commands.terminal import messages, plain, reports_errors, say, warn
 from workers.errors import WorkerError
 
@@ -21,14 +21,7 @@ if TYPE_CHECKING:
     from workers.devices import Device
     from workers.runners.catalog import NamedSuite
 
-ConfigFile = Annotated[
-    Path | None, typer.Option("--config", help="By default $CHIPBOARD_CONFIG, else ./chipboard.toml.")
-]
 EXIT_INTERRUPTED = 130
-
-
-def _flag(text: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, help=text, **settings)
 
 
 @reports_errors
@@ -41,31 +34,31 @@ def run(
     ] = None,
     device: Annotated[
         list[str] | None,
-        _flag(
+        flag(
             "An index, UUID, chipset, vendor, part of a name, cpu or all. By default every GPU.",
             metavar="WHICH",
         ),
     ] = None,
     chipset: Annotated[
-        list[str] | None, _flag("Also compile for this chipset. Repeatable.", metavar="NAME")
+        list[str] | None, flag("Also compile for this chipset. Repeatable.", metavar="NAME")
     ] = None,
-    kind: Annotated[Literal["device", "compile"] | None, _flag("Make only the runs of this kind.")] = None,
+    kind: Annotated[Literal["device", "compile"] | None, flag("Make only the runs of this kind.")] = None,
     pattern: Annotated[
-        str | None, _flag("Run tests whose name matches.", "--filter", metavar="REGEX", envvar="LIT_FILTER")
+        str | None, flag("Run tests whose name matches.", "--filter", metavar="REGEX", envvar="LIT_FILTER")
     ] = None,
     only: Annotated[
-        list[str] | None, _flag("Run the test or case of this exact name.", metavar="NAME")
+        list[str] | None, flag("Run the test or case of this exact name.", metavar="NAME")
     ] = None,
-    rerun: Annotated[int | None, _flag("Run its failures as a further attempt.", metavar="RUN")] = None,
-    repeat: Annotated[int, _flag("Run each test this many times.", min=1)] = 1,
-    retries: Annotated[int | None, _flag("Further tries for a test that fails.", min=0)] = None,
-    timeout: Annotated[int | None, _flag("Seconds for each test; by default 900.", min=1, max=10**6)] = None,
-    jobs: Annotated[int | None, _flag("Tests at once on each device.", "--jobs", "-j", min=1)] = None,
+    rerun: Annotated[int | None, flag("Run its failures as a further attempt.", metavar="RUN")] = None,
+    repeat: Annotated[int, flag("Run each test this many times.", min=1)] = 1,
+    retries: Annotated[int | None, flag("Further tries for a test that fails.", min=0)] = None,
+    timeout: Annotated[int | None, flag("Seconds for each test; by default 900.", min=1, max=10**6)] = None,
+    jobs: Annotated[int | None, flag("Tests at once on each device.", "--jobs", "-j", min=1)] = None,
     param: Annotated[
-        list[str] | None, _flag("For lit. Repeatable.", "--param", "-D", metavar="NAME=VALUE")
+        list[str] | None, flag("For lit. Repeatable.", "--param", "-D", metavar="NAME=VALUE")
     ] = None,
-    out: Annotated[Path | None, _flag("Keep the bundles in this folder.", metavar="DIR")] = None,
-    upload: Annotated[bool, _flag("Send the results to the service.")] = True,
+    out: Annotated[Path | None, flag("Keep the bundles in this folder.", metavar="DIR")] = None,
+    upload: Annotated[bool, flag("Send the results to the service.")] = True,
     config_file: ConfigFile = None,
     gate: GateSwitch = False,
 ) -> None:

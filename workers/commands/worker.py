@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from workers.commands.devices import NO_DEVICE
-from workers.commands.run import ConfigFile
+from workers.commands.options import ConfigFile
 from workers.commands.terminal import reports_errors, say, warn
 from workers.errors import WorkerError
 
