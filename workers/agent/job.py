@@ -12,7 +12,7 @@ from workers.agent.host import Host
 from workers.agent.loan import end_loan
 from workers.bundle import RunInfo, read_bundle
 from workers.client import Client, Json, UnavailableError, deliver, keep
-from workers.commands.failures import print_failures
+from workers.commands.result_lines import print_failures
 from workers.commands.terminal import say, summary, warn
 from workers.errors import WorkerError
 from workers.runners.suite_run import run_suite, work_folder

@@ -64,7 +64,7 @@ def run(
 ) -> None:
     """Run a suite or a folder of lit tests on this machine's devices, and upload the results."""
     from workers.client import Client
-    from workers.commands.run_report import report
+    from workers.commands.run_report import send_and_report
     from workers.config import load_config
     from workers.runners import rerun as again
     from workers.runners.catalog import attached_devices, choose_devices, find_suite
@@ -108,7 +108,7 @@ def run(
             outcomes = run_suite(named, config, devices, options, out=out, on_progress=show, cancel=cancel)
         if not outcomes:
             say("This shard has no tests.")
-        run_ids = report(client, outcomes, out=out, upload=upload)
+        run_ids = send_and_report(client, outcomes, out=out, upload=upload)
         if cancel.is_set():
             raise typer.Exit(EXIT_INTERRUPTED)
         if judge:

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from workers.client import Client, Delivery, Json, UnavailableError, deliver, send_outbox, upload_bundle
-from workers.commands.failures import MOST_FAILURES, Row, print_failures, print_rows
+from workers.commands.result_lines import MOST_FAILURES, Row, print_failures, print_rows
 from workers.commands.terminal import say, summary, warn
 from workers.commands.upload import print_delivery
 from workers.errors import WorkerError
@@ -16,7 +16,7 @@ from workers.runners.suite_run import Outcome
 _MOST_LISTED = 20
 
 
-def report(client: Client, outcomes: list[Outcome], *, out: Path | None, upload: bool) -> list[int]:
+def send_and_report(client: Client, outcomes: list[Outcome], *, out: Path | None, upload: bool) -> list[int]:
     """Returns the id of the run that each uploaded bundle went to."""
     trouble = None if os.environ.get("CHIPBOARD_TOKEN") or not upload else "CHIPBOARD_TOKEN is not set"
     run_ids = []
@@ -54,7 +54,7 @@ def _send_and_keep(client: Client, bundle: Path) -> Delivery:
 
 
 def _print_counts(outcome: Outcome) -> None:
-    info, counts = outcome.info, Counter(verdict.status for verdict in outcome.verdicts)
+    info, counts = outcome.info, Counter(result.status for result in outcome.results)
     if info.kind == "compile":
         where = f", compiled for {info.chipset}" if info.chipset else ", compiled"
     else:
@@ -74,7 +74,7 @@ def _print_error(text: str | None) -> None:
 
 def _print_results(client: Client, outcome: Outcome, run: Json | None) -> None:
     def having(*statuses: str) -> list[Row]:
-        return [(v.status, v.name, v.message) for v in outcome.verdicts if v.status in statuses]
+        return [(v.status, v.name, v.message) for v in outcome.results if v.status in statuses]
 
     if run:
         print_failures(client, run, having(*FAILING))
@@ -98,6 +98,6 @@ def _print_uploaded(client: Client, outcome: Outcome, run: Json) -> None:
     for warning in run["warnings"]:
         warn(f"  warning: {warning}")
     # Only the service reads a command's files, and knows of other shards and attempts.
-    if run["total"] != len(outcome.verdicts):
+    if run["total"] != len(outcome.results):
         say(f"  The whole run, {summary(run)}")
     say(f"  {client.run_link(run['id'])}")

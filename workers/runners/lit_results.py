@@ -24,7 +24,7 @@ _STATUSES = {
 _ERROR_LINE = re.compile(rf"^# \| (?!{MARK})(.*\b(?:error|Unexpected result)\b.*)", re.MULTILINE)
 
 
-class Verdict(NamedTuple):
+class Result(NamedTuple):
     name: str
     status: str
     message: str
@@ -49,15 +49,15 @@ def write_report(folder: Path, results: Sequence[LitResult]) -> list[Path]:
     return [report]
 
 
-def read_verdicts(report: Path) -> Iterator[Verdict]:
+def read_results(report: Path) -> Iterator[Result]:
     """Every test of a report, each followed by its cases."""
     for result in json.loads(report.read_bytes())["tests"]:
         name, status, output = result["name"], status_of(result), result["output"] or ""
-        yield Verdict(name, status, _message(status, output))
+        yield Result(name, status, _message(status, output))
         for case in read_cases(output, status):
             expected = case.status in FAILING and status == "xfail"
             message = case.message if case.span else "It started and never ended."
-            yield Verdict(f"{name}:{case.name}", status if expected else case.status, message)
+            yield Result(f"{name}:{case.name}", status if expected else case.status, message)
 
 
 def _message(status: str, output: str) -> str:

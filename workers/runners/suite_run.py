@@ -25,7 +25,7 @@ from workers.runners import command_suite, lit_suite
 from workers.runners.catalog import NamedSuite
 from workers.runners.description import describe_run
 from workers.runners.lit_process import SuiteError
-from workers.runners.lit_results import REPORT_NAME, Verdict, read_verdicts, unsupported, write_report
+from workers.runners.lit_results import REPORT_NAME, Result, read_results, unsupported, write_report
 from workers.runners.options import Attempt, Options, PlannedRun, SuiteCall
 from workers.runners.target import Target
 from workers.toolchains import Toolchains
@@ -36,7 +36,7 @@ class Outcome:
     bundle: Path
     info: RunInfo
     # Empty for a command's files, which only the service reads.
-    verdicts: list[Verdict]
+    results: list[Result]
 
 
 def run_suite(
@@ -185,8 +185,8 @@ def _execute(
             info = replace(described, attempt=number, error=attempt.error or described.error)
             info = info.filled_from(attempt.facts)
             reports = (file for file in attempt.files if file == work / REPORT_NAME)
-            verdicts = [verdict for report in reports for verdict in read_verdicts(report)]
-            outcomes.append(Outcome(keep(info, attempt.files, out), info, verdicts))
+            results = [result for report in reports for result in read_results(report)]
+            outcomes.append(Outcome(keep(info, attempt.files, out), info, results))
         return outcomes
 
 

@@ -66,7 +66,7 @@ class Flake:
 
 @dataclass
 class _Episode:
-    """From a test's first failure in a lane until it works there again."""
+    """From a test's first failure in a track until it works there again."""
 
     failures: list[Observation] = field(default_factory=list)
     recovery: Observation | None = None
@@ -256,11 +256,11 @@ def _episodes(number: int, seen: Sequence[Observation]) -> list[_Episode]:
     episodes, going_on = [], dict[Hashable, _Episode]()
     for one in seen:
         if number in one.failing:
-            if one.lane not in going_on:
-                going_on[one.lane] = _Episode()
-                episodes.append(going_on[one.lane])
-            going_on[one.lane].failures.append(one)
-        elif going_on and (ended := going_on.pop(one.lane, None)):
+            if one.track not in going_on:
+                going_on[one.track] = _Episode()
+                episodes.append(going_on[one.track])
+            going_on[one.track].failures.append(one)
+        elif going_on and (ended := going_on.pop(one.track, None)):
             ended.recovery = one
     return episodes
 

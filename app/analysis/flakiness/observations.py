@@ -14,7 +14,7 @@ from app.domain.status import Status
 from app.selection.runs import RunRef
 from app.store.result_set import ResultSet
 
-LANE_REVISIONS = 3
+TRACK_REVISIONS = 3
 # New failures are a mass if there are so many, and a usual run would have as many this rarely;
 SMALLEST_MASS = 6
 RARELY = 0.001
@@ -27,28 +27,28 @@ FEWEST_USUAL = 0.5
 class Observation:
     run: RunRef
     time: datetime  # its revision's
-    lane: Hashable
+    track: Hashable  # what it shares with the runs that it follows on from
     failing: BitMap
     flaky: BitMap
     works: BitMap
-    began: BitMap  # failing, and not in the lane's last run that executed them
-    is_first: bool  # of its lane, so that its failures may be old
+    began: BitMap  # failing, and not in the track's last run that executed them
+    is_first: bool  # of its track, so that its failures may be old
     in_mass: BitMap
 
 
 def observe(runs: Sequence[RunRef], results: Mapping[int, ResultSet]) -> list[Observation]:
     """From one target's complete runs, oldest first."""
-    lane_of, failing_in, seen = _lanes(runs), dict[Hashable, BitMap](), []
+    track_of, failing_in, seen = _tracks(runs), dict[Hashable, BitMap](), []
     for run in runs:
-        own, lane = results[run.id], lane_of.get(run.id)
-        before = failing_in.get(lane)
+        own, track = results[run.id], track_of.get(run.id)
+        before = failing_in.get(track)
         began = own.failing if before is None else own.failing - before
-        failing_in[lane] = own.failing if before is None else (before - own.works) | own.failing
+        failing_in[track] = own.failing if before is None else (before - own.works) | own.failing
         seen.append(
             Observation(
                 run,
                 run.revision_time,
-                lane,
+                track,
                 own.failing,
                 own[Status.FLAKY],
                 own.works,
@@ -61,10 +61,10 @@ def observe(runs: Sequence[RunRef], results: Mapping[int, ResultSet]) -> list[Ob
     return seen
 
 
-def _lanes(runs: Sequence[RunRef]) -> dict[int, Hashable]:
+def _tracks(runs: Sequence[RunRef]) -> dict[int, Hashable]:
     """Puts each run with the ones most like it, so that one bad card or driver does not look like flips.
 
-    Runners that never come back, and toolchains that are new at each revision, share a wider lane.
+    Runners that never come back, and toolchains that are new at each revision, share a wider track.
     """
     narrowest_first: list[Callable[[RunRef], Hashable]] = [
         lambda run: (run.device, run.driver, run.toolchain),
@@ -72,12 +72,12 @@ def _lanes(runs: Sequence[RunRef]) -> dict[int, Hashable]:
         lambda run: (run.driver, run.toolchain),
         lambda run: run.driver,
     ]
-    lanes: dict[int, Hashable] = {}
+    tracks: dict[int, Hashable] = {}
     for level, key in enumerate(narrowest_first):
-        left = [run for run in runs if run.id not in lanes]
-        revisions = Counter(lane for lane, _ in {(key(run), run.point) for run in left})
-        lanes |= {run.id: (level, key(run)) for run in left if revisions[key(run)] >= LANE_REVISIONS}
-    return lanes
+        left = [run for run in runs if run.id not in tracks]
+        revisions = Counter(track for track, _ in {(key(run), run.point) for run in left})
+        tracks |= {run.id: (level, key(run)) for run in left if revisions[key(run)] >= TRACK_REVISIONS}
+    return tracks
 
 
 def _mark_masses(seen: Sequence[Observation]) -> None:

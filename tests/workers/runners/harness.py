@@ -72,7 +72,7 @@ def short(name):
 
 
 def statuses(outcome):
-    return {short(verdict.name): verdict.status for verdict in outcome.verdicts}
+    return {short(result.name): result.status for result in outcome.results}
 
 
 def files(outcome):

@@ -39,7 +39,7 @@ def test_devices_compile_tests_and_chipsets_get_their_own_runs(host, monkeypatch
         assert outcome.info.key
         assert not outcome.info.partial
     assert (plain.info.kind, plain.info.chipset, plain.info.device) == ("compile", None, None)
-    assert [verdict[:2] for verdict in plain.verdicts] == [("suite :: deep/plain.ll", "pass")]
+    assert [result[:2] for result in plain.results] == [("suite :: deep/plain.ll", "pass")]
     assert "| for sm_90 is other" in logs(attached)["lowering.mlir"]
     assert "| for gfx942 is new" in logs(named)["lowering.mlir"]
     assert (progress[0], progress[-1]) == ((0, 5), (5, 5))
@@ -152,7 +152,7 @@ def test_cases_and_the_error_survive_megabytes_of_warnings(host):
         }
     )
     [outcome] = host.run()
-    assert [verdict[1:] for verdict in outcome.verdicts] == [
+    assert [result[1:] for result in outcome.results] == [
         ("fail", "a.cpp:9:9: error: the real cause"),
         ("fail", "3 of 8 differ"),
     ]
@@ -213,7 +213,7 @@ def test_real_clang_and_mlir(llvm: Path, host):
     assert (statuses(known), logs(future)) == ({"chip.c": "pass"}, {"chip.c": MISSING + "clang-for-chipset"})
     assert statuses(executed) == {"execute.mlir": "pass"}
     assert statuses(compiled) == {"codegen.c": "pass", "host.cpp": "pass", "unknown.mlir": "fail"}
-    assert "acc.no_such_op" in next(v.message for v in compiled.verdicts if v.status == "fail")
+    assert "acc.no_such_op" in next(v.message for v in compiled.results if v.status == "fail")
     assert compiled.info.toolchain.startswith("clang ")
     assert "clang" not in executed.info.toolchain
 

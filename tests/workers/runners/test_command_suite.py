@@ -50,7 +50,7 @@ def test_retries_are_further_attempts(host):
 def test_a_device_without_what_the_suite_requires_gets_a_skip(host):
     define(host, "touch $CHIPBOARD_OUTPUT/a.xml", "requires = ['gpu-amd']")
     skipped, ran = host.run(devices=[gpu(), gpu(1, "amd", "gfx90a")])
-    assert [verdict[1:] for verdict in skipped.verdicts] == [
+    assert [result[1:] for result in skipped.results] == [
         ("skip", "Test requires the following unavailable features: gpu-amd")
     ]
     assert files(ran) == [("a.xml", "")]

@@ -92,7 +92,7 @@ def test_a_suite_cannot_ask_for_what_would_falsify_its_run(host, setting, refuse
     host.write(TESTS | {"chipboard.toml": f"[suites.suite]\npath = 'suite'\n{setting}"})
     [outcome] = host.run()
     assert f"lit's {refused} " in outcome.info.error
-    assert not outcome.verdicts
+    assert not outcome.results
 
 
 def test_a_suites_own_report_takes_nothing_from_the_run(host):

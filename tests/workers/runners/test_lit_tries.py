@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 
 from tests.formats.reading import outcomes, read
-from workers.runners.lit_results import read_verdicts, write_report
+from workers.runners.lit_results import read_results, write_report
 from workers.runners.lit_tries import combine_tries
 
 
@@ -24,7 +24,7 @@ def combined(tmp_path):
         report = read(file.read_bytes())
         assert not [warning for warning in report.warnings if "only failures" not in warning]
         told = sorted((name.split(" (")[0], status) for name, status in outcomes(report))
-        assert sorted((verdict.name, verdict.status) for verdict in read_verdicts(file)) == told
+        assert sorted((result.name, result.status) for result in read_results(file)) == told
         return {
             name: (status, report.messages.get(row), report.metrics_of(row) or None)
             for row, (name, status) in enumerate(outcomes(report))

@@ -91,7 +91,7 @@ def test_a_pass_on_retry_is_flaky_and_so_is_just_the_case_that_failed(host):
         }
     )
     [outcome] = host.run(retries=2)
-    assert len(outcome.verdicts) == 5
+    assert len(outcome.results) == 5
     assert statuses(outcome) == {
         "steady.test": "pass",
         "broken.test": "fail",

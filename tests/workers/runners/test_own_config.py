@@ -35,7 +35,7 @@ def test_each_device_gets_its_parameters_its_pin_and_its_own_scratch_files(host)
     for log, expected in ((first, "sm_90/fast =GPU-0 MODE=on-0"), (second, "sm_80/fast =GPU-1 MODE=on-1")):
         assert all(word in log for word in expected.split())
     assert len({re.search(r"scratch=\S+", log)[0] for log in (first, second)}) == 2
-    assert [verdict.name for verdict in outcomes[0].verdicts] == ["Theirs :: a.test"]
+    assert [result.name for result in outcomes[0].results] == ["Theirs :: a.test"]
     assert outcomes[0].info.error is None
     assert outcomes[0].info.toolchain == "theircc 3.1"
     assert (host.folder / "lit-was-mine").exists()

@@ -1,4 +1,4 @@
-"""Lists a run's failures in the terminal, each with its telling line."""
+"""Lists a finished run's results in the terminal, each with its telling line."""
 
 from collections.abc import Sequence
 from itertools import islice
