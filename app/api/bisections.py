@@ -1,13 +1,11 @@
 """Bisections, and what their jobs send."""
 
 import shutil
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.analysis.paging import Page
-from app.api.fleet import Worker
 from app.api.receiving import receive_files
 from app.api.upload_parameters import PARAMETERS, UploadQuery
 from app.fleet.bisection import probes, starting, stepping, views
@@ -19,8 +17,8 @@ from app.ingest.files import ResultFile, read_files
 from app.ingest.pool import UploadPool
 from app.ingest.upload import Upload
 from app.models import Bisection, JobState, Purpose
-from app.web.access import Caller, Reader, Triager
-from app.web.parameters import Id, WhichPage
+from app.web.access import Caller, Reader, Triager, Worker
+from app.web.parameters import Id, OptionalId, WhichPage
 
 router = APIRouter(tags=["bisections"])
 
@@ -44,7 +42,7 @@ def list_bisections(
     state: JobState | None = None,
     project: str | None = None,
     suite: str | None = None,
-    run: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+    run: OptionalId = None,
 ) -> Page[BisectionSummary]:
     """Newest first, each answer with its first ten tests."""
     with caller.read() as db:

@@ -1,11 +1,9 @@
 """Jobs, devices, and the workers' heartbeat."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 
-from app.access.scopes import Scope
 from app.analysis.paging import CountedPage, Page
 from app.fleet import devices, leases, queue
 from app.fleet.findings import Findings, findings_of
@@ -13,12 +11,10 @@ from app.fleet.messages import Heartbeat, Orders
 from app.fleet.requests import MAX_TESTS, JobRequest
 from app.fleet.views import DeviceSummary, Event, Fleet, JobSummary, events_of, find_jobs
 from app.models import JobState
-from app.web.access import Caller, Needs, Reader, Triager
+from app.web.access import Reader, Triager, Worker
 from app.web.parameters import Id, WhichPage
 
 router = APIRouter(tags=["fleet"])
-
-Worker = Annotated[Caller, Depends(Needs(Scope.WORKER))]
 
 
 @dataclass

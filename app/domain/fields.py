@@ -6,7 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
+from app.domain.chipsets import canonical_chipset
+
 DEFAULT_PROJECT = "default"
+MAX_ID = 2**31 - 1  # PostgreSQL's integer
 
 RunKind = Literal["device", "compile"]
 
@@ -35,6 +38,7 @@ def _in_utc(time: datetime) -> datetime:
 
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=255), AfterValidator(_without_nul)]
+Chipset = Annotated[Name, AfterValidator(canonical_chipset)]
 LongText = Annotated[str, StringConstraints(min_length=1, max_length=8000), AfterValidator(_without_nul)]
 WebLink = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_web_link)]
 Share = Annotated[float, Field(ge=0, le=1e6, allow_inf_nan=False)]

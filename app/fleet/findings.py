@@ -10,6 +10,7 @@ from app.db.database import Transaction
 from app.domain.status import Status
 from app.fleet.again import DIRTY
 from app.models import Job, JobState, Run
+from app.selection.filters import ENVIRONMENT
 from app.store.catalog import catalog_of, test_id_of
 from app.store.reading import results_of
 from app.store.result_set import ResultSet
@@ -87,6 +88,6 @@ def differences_of(earlier: Run, run: Run, job: Job) -> list[str]:
         "revision": (earlier.revision or "", (job.revision or run.revision or "").removesuffix(DIRTY)),
         "chipset": (earlier.target.chipset or None, run.target.chipset),
         "variant": (earlier.target.variant, run.target.variant),
-        **{name: (getattr(earlier, name), getattr(run, name)) for name in ("device", "driver", "toolchain")},
+        **{name: (getattr(earlier, name), getattr(run, name)) for name in ENVIRONMENT},
     }
     return [name for name, pair in pairs.items() if None not in pair and pair[0] != pair[1]]

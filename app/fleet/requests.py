@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
-from app.domain.chipsets import canonical_chipset
-from app.domain.fields import Name, RunKind, Share
+from app.domain.fields import MAX_ID, Chipset, Name, RunKind, Share
 
 MAX_TESTS = 10_000
 MAX_REPEAT = 1000
@@ -26,12 +25,12 @@ class JobRequest(BaseModel):
     suite: Name | None = Field(default=None, description="One that a worker offers. Required without `run`.")
     project: Name | None = None
     run: int | None = Field(
-        default=None, ge=1, lt=2**31, description="This run again: it supplies what is left open."
+        default=None, ge=1, le=MAX_ID, description="This run again: it supplies what is left open."
     )
     failures: bool = Field(default=False, description="Only the tests that fail in `run`.")
     kind: RunKind | None = None
     every: Literal["chipset", "device"] | None = Field(default=None, description="A job for each that fits.")
-    chipset: Annotated[Name, AfterValidator(canonical_chipset)] | None = None
+    chipset: Chipset | None = None
     vendor: Annotated[Name, AfterValidator(str.lower)] | None = None
     device: Name | None = Field(default=None, description="A device's whole name.")
     revision: Name | None = Field(
@@ -51,7 +50,7 @@ class JobRequest(BaseModel):
 class BisectionRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    run: int = Field(ge=1, lt=2**31, description="Its revision is the bad end.")
+    run: int = Field(ge=1, le=MAX_ID, description="Its revision is the bad end.")
     tests: list[Line] = Field(
         default=[], max_length=MAX_TESTS, description="Exact names. By default, the run's new failures."
     )

@@ -18,7 +18,7 @@ from app.errors import BadInput
 from app.fleet.findings import differences_of
 from app.fleet.queue import add_jobs
 from app.fleet.requests import MAX_TESTS, JobRequest
-from app.models import Job, JobState, Run
+from app.models import UNDER_WAY, Job, JobState, Run
 from app.store.reading import results_of
 
 Answer = Literal["waiting", "confirmed", "partly", "not_alone", "cleared", "unknown"]
@@ -114,7 +114,7 @@ def _check(view: RunView, chain: Chain) -> Check | None:
 
 
 def _conclude(alone: Rerun, without: Rerun, strayed: bool) -> tuple[Answer, str]:
-    if any(one.state in (JobState.QUEUED, JobState.RUNNING) for one in (alone, without)):
+    if any(one.state in UNDER_WAY for one in (alone, without)):
         return "waiting", "The suspect is being run alone, and its victims without it."
     if strayed:
         return "unknown", (

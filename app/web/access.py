@@ -92,5 +92,6 @@ async def _identify(request: Request, credentials: HTTPAuthorizationCredentials 
 Visitor = Annotated[Caller, Depends(Needs(None))]
 Reader = Annotated[Caller, Depends(Needs(Scope.READ))]
 Uploader = Annotated[Caller, Depends(Needs(Scope.UPLOAD))]
+Worker = Annotated[Caller, Depends(Needs(Scope.WORKER))]
 Triager = Annotated[Caller, Depends(Needs(Scope.TRIAGE))]
 Admin = Annotated[Caller, Depends(Needs(Scope.ADMIN))]

@@ -1,7 +1,5 @@
 """A result as Markdown for a bug tracker."""
 
-from urllib.parse import quote
-
 from app.analysis.runs.results import result_detail
 from app.analysis.runs.summaries import RunSummary, summary_of
 from app.analysis.runs.view import RunView
@@ -9,9 +7,9 @@ from app.analysis.trends.origin import origin_of
 from app.analysis.wording import clip
 from app.domain.status import FAILING
 from app.store.catalog import split_test_id
-from app.web.markdown import code, code_block
+from app.web.markdown import address, code, code_block
 
-ENVIRONMENT = ("suite", "chipset", "variant", "device", "host", "driver", "toolchain", "revision", "branch")
+FACTS = ("suite", "chipset", "variant", "device", "host", "driver", "toolchain", "revision", "branch")
 LONGEST_COMMAND = 1500
 
 
@@ -22,13 +20,11 @@ def bug_report(view: RunView, test_id: int, site: str) -> str:
         link = f"[run {other.id}]({site}/runs/{other.id}/results/{result.test_id})"
         return f"{code(other.revision or 'no revision')} ({link})"
 
-    facts = [
-        f"- {name.capitalize()}: {code(getattr(run, name))}" for name in ENVIRONMENT if getattr(run, name)
-    ]
+    facts = [f"- {name.capitalize()}: {code(getattr(run, name))}" for name in FACTS if getattr(run, name)]
     if result.status in FAILING:
         bad, good, commits = origin_of(view, split_test_id(result.test_id)[1])
         facts += [f"- Last good: {linked(good) if good else 'none is known'}", f"- First bad: {linked(bad)}"]
-        facts += [f"- [The commits between them]({quote(commits, safe=':/?#&=%+@,;')})"] if commits else []
+        facts += [f"- [The commits between them]({address(commits)})"] if commits else []
     blocks = [
         f"### {code(result.name)}: {result.status}" + (f" on {code(run.chipset)}" if run.chipset else "")
     ]

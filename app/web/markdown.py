@@ -1,6 +1,7 @@
 """Users' text in Markdown. It goes in code, where nothing links, mentions or formats."""
 
 import re
+from urllib.parse import quote
 
 LONGEST = 300
 
@@ -14,6 +15,11 @@ def code(text: str | None) -> str:
 
 def code_block(text: str) -> str:
     return f"{_fence(text, 3)}\n{text}\n{_fence(text, 3)}"
+
+
+def address(url: str) -> str:
+    """For a link's target, which a space or a parenthesis would end."""
+    return quote(url, safe=":/?#&=%+@,;")
 
 
 def _fence(text: str, shortest: int) -> str:

@@ -16,10 +16,10 @@ from app.analysis.suite_tests import NameFilter
 from app.analysis.timing.changes import ChangeFilter
 from app.analysis.trends.series import MAX_REVISIONS, Dimension, TrendQuery
 from app.domain.dtypes import MAX_WIDTH, DType
+from app.domain.fields import MAX_ID
 from app.selection.filters import RunFilter
 from app.web.problems import problem
 
-MAX_ID = 2**31 - 1
 # These are taken from result files, where a space at the end is part of the text.
 VERBATIM = ("directory", "signature", "metric")
 

@@ -9,10 +9,10 @@ from sqlalchemy import select
 
 from app.analysis.expectations.flakes_list import FlakesList
 from app.analysis.expectations.list_file import ListFile
-from app.analysis.issues.editing import Chipset, check_chipsets, suite_to_edit
+from app.analysis.issues.editing import check_chipsets, suite_to_edit
 from app.analysis.wording import clip
 from app.db.database import Transaction
-from app.domain.fields import Name
+from app.domain.fields import Chipset, Name
 from app.domain.patterns import compile_pattern
 from app.models import KnownIssue
 

@@ -10,6 +10,8 @@ from pyroaring import BitMap
 from app.analysis.runs.view import RunView
 from app.analysis.wording import plural
 from app.domain.status import Status
+from app.domain.tries import LISTED_AS_FLAKY
+from app.selection.filters import ENVIRONMENT
 from app.selection.runs import RunRef
 
 
@@ -41,7 +43,7 @@ _BY_STATUS = {
     Status.FLAKY: Seen.FLAKE,
 }
 # deqp-runner fails a job for a listed test that has become unsupported, as for one that passes.
-_BY_MESSAGE = {"UnexpectedImprovement(Skip)": Seen.IMPROVEMENT, "KnownFlake": Seen.KNOWN_FLAKE}
+_BY_MESSAGE = {"UnexpectedImprovement(Skip)": Seen.IMPROVEMENT, LISTED_AS_FLAKY: Seen.KNOWN_FLAKE}
 _NOTABLE = [status for status in _BY_STATUS if status is not Status.PASS]
 
 
@@ -127,7 +129,7 @@ def warnings_about(views: Sequence[RunView], has_flakes: bool) -> list[str]:
     conditions: dict[str, set[str | None]] = {
         "revision": {run.revision for run in runs},
         "variant": {run.target.variant for run in runs},
-        **{name: {getattr(run, name) for run in runs} for name in ("device", "driver", "toolchain")},
+        **{name: {getattr(run, name) for run in runs} for name in ENVIRONMENT},
     }
     if has_flakes and (differing := [name for name, values in conditions.items() if len(values) > 1]):
         found.append(

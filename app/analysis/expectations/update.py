@@ -11,6 +11,7 @@ from app.analysis.expectations.list_file import ListFile, Rewritten
 from app.analysis.expectations.outcomes import Flake, outcomes_of, warnings_about
 from app.analysis.runs.view import RunView
 from app.db.database import Transaction
+from app.domain.fields import MAX_ID
 from app.errors import BadInput
 from app.selection.filters import MAX_IDS, NO_VALUE
 
@@ -20,7 +21,7 @@ class Lists(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    runs: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(min_length=1, max_length=MAX_IDS)
+    runs: list[Annotated[int, Field(ge=0, le=MAX_ID)]] = Field(min_length=1, max_length=MAX_IDS)
     fails: ListFile | None = Field(None, description="The expected failures, for --baseline.")
     flakes: ListFile | None = Field(None, description="The patterns for --flakes.")
 

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterable
 from datetime import date
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 
 from app.access.visibility import visible
 from app.analysis.issues.matching import is_too_vague
 from app.db.database import Transaction
-from app.domain.chipsets import canonical_chipset, likely_meant
+from app.domain.chipsets import likely_meant
 from app.domain.dtypes import DType
-from app.domain.fields import LongText, Name, Share, WebLink
+from app.domain.fields import Chipset, LongText, Name, Share, WebLink
 from app.domain.patterns import MAX_PATTERN_LENGTH, compile_pattern
 from app.errors import BadInput, Forbidden, NotFound
 from app.models import KnownIssue, Suite, Target
@@ -21,8 +21,6 @@ from app.selection.revisions import find_revision
 from app.store.suites import lock_suite, one_suite
 
 _OF_SLOWDOWN = ("slower", "revision", "metric", "signature")
-
-Chipset = Annotated[Name, AfterValidator(canonical_chipset)]
 
 
 class IssueChanges(BaseModel):
