@@ -7,7 +7,7 @@ from app.domain.status import FAILING, count_of
 from app.web.wording import percent
 
 CHARACTER_WIDTH, PADDING = 6.5, 6
-GREEN, RED, GREY = "#1a7f37", "#cf222e", "#6e7781"
+GREEN, AMBER, RED, GREY = "#1a7f37", "#9a6700", "#cf222e", "#6e7781"
 
 _BADGE = Markup(
     '<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="20" role="img">'
@@ -28,12 +28,9 @@ def badge(label: str, tally: LatestTally) -> str:
     colour = GREY
     if tally.pass_rate is not None:
         value = f"{percent(tally.pass_rate)} pass, {percent(tally.coverage)} run"
-        value += "".join(
-            f", {count} {word}"
-            for word, count in (("behind", tally.behind), ("silent", tally.silent))
-            if count
-        )
-        colour = RED if count_of(tally.counts, FAILING) else GREEN
+        caveats = {"behind": tally.behind, "silent": tally.silent, "incomplete": tally.incomplete}
+        value += "".join(f", {count} {word}" for word, count in caveats.items() if count)
+        colour = RED if count_of(tally.counts, FAILING) else AMBER if tally.incomplete else GREEN
     label_width, value_width = round(len(label) * CHARACTER_WIDTH), round(len(value) * CHARACTER_WIDTH)
     left = label_width + 2 * PADDING
     return _BADGE.format(

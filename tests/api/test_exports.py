@@ -5,6 +5,7 @@ import pytest
 from lxml import etree
 
 from app.analysis import paging
+from app.api.badge import GREEN
 from app.api.markdown import code
 
 TESTS = {
@@ -73,6 +74,15 @@ def test_a_badge_never_rounds_a_failure_away(service):
     assert text(suite="<s>", chipset="sm_90") == "<s> sm_90: 99.9% pass, 100% run"
     assert text(suite="<s>", chipset="gfx90a") == "<s> gfx90a: nothing executed"
     assert text(suite="missing") == "missing: no results"
+
+
+@pytest.mark.parametrize("revisions", [(None, None), ("r1", "r1"), ("r1", "r2")])
+def test_a_badge_is_not_green_after_a_run_that_broke_off(service, revisions):
+    service.upload({"a": "PASS"}, revision=revisions[0], device="one")
+    service.upload({"a": "FAIL"}, revision=revisions[1], device="two", error="the card fell off the bus")
+    service.upload({"a": "FAIL"}, branch="pull/1", chipset="new", error="no compiler")
+    image = service.http.get("/api/v1/badge.svg").text
+    assert ", 1 incomplete</title>" in image and GREEN not in image
 
 
 def test_markdown_leads_with_the_explanation_and_quotes_what_users_wrote(service):
