@@ -16,6 +16,7 @@ from app.formats.source import LARGE_FILE
 from app.ingest.derive import add_results, describe, set_results
 from app.ingest.files import ResultFile, read_files
 from app.ingest.job_results import count_for_job
+from app.ingest.joining import run_to_join
 from app.ingest.part_builder import BuiltPart, build_part, diagnose_failures
 from app.ingest.regressions import note_regressions
 from app.ingest.revisions import place_revision
@@ -38,7 +39,6 @@ NUMBERINGS = 3  # without the lock
 
 # Built once, since building takes longer than running.
 _RUN_OF_DIGEST = select(Part.run_id).where(Part.digest == bindparam("digest"))
-_RUN_OF_IDENTITY = select(Run).where(Run.identity == bindparam("identity"))
 _TARGET = select(Target).filter_by(
     **{key: bindparam(key) for key in ("suite_id", "kind", "chipset", "variant")}
 )
@@ -138,8 +138,7 @@ def _write(db: Transaction, target: Target, delivery: Delivery, row: Part, part:
     upload, suite = delivery.upload, target.suite
     if upload.revision:
         upload = upload.model_copy(update={"revision": full_hash(db, suite, upload.revision)})
-    identity = upload.run_identity(target.id)
-    run = db.scalar(_RUN_OF_IDENTITY, {"identity": identity}) if identity else None
+    identity, run = run_to_join(db, upload, target.id)
     if delivery.barred_from_main:
         if could_be_main(suite.project, upload.branch) or (run and could_be_main(suite.project, run.branch)):
             raise Forbidden("This token is barred from the main branch. Name another branch in `branch`.")

@@ -83,8 +83,9 @@ class Upload(BaseModel):
         given = self.model_dump(mode="json", exclude_defaults=True) | {"project": self.project_name}
         return xxhash.xxh3_128_digest(json.encode((given, sorted(file_digests)), order="sorted"))
 
-    def run_identity(self, target_id: int) -> bytes | None:
+    def run_identity(self, target_id: int, with_toolchain: bool = False) -> bytes | None:
         if self.key is None:
             return None
         machine = None if self.shard else (self.device, self.driver)
-        return xxhash.xxh3_128_digest(json.encode((target_id, self.revision, self.key, machine)))
+        toolchain = [self.toolchain] if with_toolchain else []
+        return xxhash.xxh3_128_digest(json.encode((target_id, self.revision, self.key, machine, *toolchain)))

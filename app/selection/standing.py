@@ -85,7 +85,12 @@ def of_same_job(db: Transaction, runs: Sequence[RunRef], others: Sequence[RunRef
 
 def is_made_good(db: Transaction, earlier: RunRef, full: Sequence[RunRef]) -> bool:
     """Its job has since run in full under the same conditions."""
-    again = [run for run in full if run.conditions == earlier.conditions and run.id > earlier.id]
+    return is_run_again(db, earlier, [run for run in full if run.id > earlier.id])
+
+
+def is_run_again(db: Transaction, earlier: RunRef, later: Sequence[RunRef]) -> bool:
+    """One of the later runs is of its job, under the same conditions."""
+    again = [run for run in later if run.conditions == earlier.conditions]
     return bool(again and (not any(earlier.counts.values()) or of_same_job(db, again, [earlier])))
 
 

@@ -1,5 +1,7 @@
 """One verdict for a revision, and for an update."""
 
+import pytest
+
 from tests.databases import on_sqlite
 from tests.histories import FAULT, TESTS, fails, hour, names
 
@@ -180,3 +182,35 @@ def test_a_job_that_is_run_again_on_a_new_runner_replaces_its_first_attempt(hist
         True,
         False,
     ]
+
+
+@on_sqlite
+def test_a_first_attempt_that_arrives_late_is_replaced_too(history):
+    history.main(0)
+    history.pull(0, revision="p", key="ci", device="two", attempt=2)
+    history.pull(0, fails("t0"), revision="p", key="ci", device="one")
+    assert history.get("/gate", revision="p")["ok"]
+
+
+@on_sqlite
+@pytest.mark.parametrize("axis", ["device", "toolchain"])
+def test_a_job_of_a_matrix_that_is_run_again_mends_only_its_own_failures(history, axis):
+    history.main(0)
+    for revision, jobs in (("a-first", "ab"), ("b-first", "ba")):
+        for job in jobs:
+            history.pull(0, fails({"a": "t0", "b": "t1"}[job]), revision=revision, key="ci", **{axis: job})
+        history.pull(0, revision=revision, key="ci", attempt=2, **{axis: "b"})
+        assert names(history.get("/gate", revision=revision)["blocking"]) == ["t0"], revision
+
+
+@on_sqlite
+@pytest.mark.parametrize("toolchain", ["a", "a, without the tools of the other tests", None])
+def test_a_rerun_of_failures_joins_its_run_unless_it_could_be_of_two(history, toolchain):
+    rerun = {"key": "ci", "tests": ["t0"], "attempt": 2, "partial": True, "toolchain": toolchain}
+    late_rerun = history.main(0, **rerun)
+    assert history.main(0, fails("t0"), key="ci", toolchain="a")["id"] == late_rerun["id"]
+    alone = history.main(1, fails("t0"), key="ci", toolchain="a")
+    assert history.main(1, **rerun)["id"] == alone["id"]
+    ids = [history.main(2, fails("t0"), key="ci", toolchain=one)["id"] for one in "ba"]
+    joined = history.main(2, **rerun)["id"]
+    assert joined == ids[1] if toolchain == "a" else joined not in ids
