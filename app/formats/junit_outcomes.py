@@ -22,7 +22,7 @@ _BY_CHILD = {
 }
 _BY_ATTRIBUTE = {
     **dict.fromkeys(["fail", "failed", "failure"], Status.FAIL),
-    **dict.fromkeys(["error", "errored"], Status.ERROR),
+    **dict.fromkeys(["error", "errored", "interrupted", "aborted", "broken"], Status.ERROR),
     **dict.fromkeys(["skip", "skipped", "disabled", "notrun", "ignored", "suppressed"], Status.SKIP),
     "crash": Status.CRASH,
     "timeout": Status.TIMEOUT,

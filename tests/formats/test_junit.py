@@ -25,6 +25,8 @@ from tests.formats.reading import durations, junit, metrics, outcomes, read, sta
         ('status="run"', '<skipped message="TEST_CASE tagged with !mayfail"/><failure/>', "xfail"),
         ('status="notrun"', '<skipped message="Insufficient resources"/>', "error"),
         ('status="disabled"', "", "skip"),
+        ('status="run" result="interrupted"', "", "error"),
+        ('status="Aborted"', "", "error"),
         ('status="failed"', "", "fail"),
         ('status="crash"', "<error/>", "crash"),
         ('status="run" result="skipped"', "", "skip"),
