@@ -1,5 +1,6 @@
 """A verdict, for a person at a terminal."""
 
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from workers.commands.compare import print_differences
@@ -51,7 +52,10 @@ def _print_outcome(verdict: "Json", runs: list["Json"], subject: str) -> None:
 
 
 def _print_reasons(verdict: "Json") -> None:
-    for line in filter(None, (*verdict["reasons"], *verdict["explanation"], verdict["advice"])):
+    # The explanation starts with the suspects, and they are the first thing to know.
+    suspects = list(takewhile(lambda line: line.startswith("Suspect: "), verdict["explanation"]))
+    findings = verdict["explanation"][len(suspects) :]
+    for line in filter(None, (*suspects, *verdict["reasons"], *findings, verdict["advice"])):
         say(f"  {line}")
     for line in verdict["warnings"]:
         say(f"  Warning: {line}", "yellow")

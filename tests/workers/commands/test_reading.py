@@ -81,6 +81,8 @@ def test_failures_lead_with_a_cascades_suspect(chipboard, shared_service):
     shown = rows(chipboard("failures", run, "--limit", 1, status=1))
     assert shown[1] == f"Suspect: {pytest_name(4)}, in whose wake 3 later tests failed"
     assert chipboard("failures", run, "--json", status=1)["cascades"][0]["victim_count"] == 3
+    verdict = rows(chipboard("gate", run, status=1))
+    assert verdict[2].startswith("Suspect: ") and verdict[3].startswith("4 tests failed")
 
 
 def test_history(chipboard, runs):
