@@ -1,7 +1,7 @@
 """A verdict as Markdown, and the parts that other documents share with it."""
 
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from fastapi.responses import PlainTextResponse
 
@@ -11,13 +11,12 @@ from app.analysis.gate.joint import JointVerdict, JudgedRun
 from app.analysis.gate.verdict import TOLD_CASCADES, Ruling, Verdict
 from app.analysis.runs.summaries import RunSummary
 from app.analysis.wording import plural, short_revision
-from app.web.markdown import code
+from app.web.markdown import address, code
 from app.web.wording import percent
 
 # GitHub refuses a comment of more than 65,536 characters.
 MOST_CHARACTERS = 60_000
 LISTED = 25
-_IN_URL = ":/?#&=%+@,;"
 
 
 class MarkdownResponse(PlainTextResponse):
@@ -163,7 +162,7 @@ def _excuse(test: Excuse, site: str) -> str:
     links = [
         f"[run {run_id}]({site}/runs/{run_id}/results/{test.test_id})" for run_id in test.evidence_run_ids
     ]
-    links += [f"[tracker]({quote(test.url, safe=_IN_URL)})"] if test.url else []
+    links += [f"[tracker]({address(test.url)})"] if test.url else []
     return f"{code(test.name)}: {code(test.reason)}. {test.evidence}" + (
         f" ({', '.join(links)})" if links else ""
     )

@@ -13,10 +13,9 @@ from app.fleet.requests import MAX_TESTS, JobRequest
 from app.ingest.job_results import job_of
 from app.models import Device, Run
 from app.selection.branches import is_main
+from app.selection.revisions import DIRTY
 from app.store.catalog import catalog_of
 from app.store.reading import results_of
-
-DIRTY = "-dirty"
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from pyroaring import BitMap
 from app.access.visibility import visible
 from app.db.database import Transaction
 from app.domain.status import Status
-from app.fleet.again import DIRTY
 from app.models import Job, JobState, Run
 from app.selection.filters import ENVIRONMENT
+from app.selection.revisions import DIRTY
 from app.store.catalog import catalog_of, test_id_of
 from app.store.reading import results_of
 from app.store.result_set import ResultSet

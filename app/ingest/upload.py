@@ -7,8 +7,7 @@ import xxhash
 from msgspec import json
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from app.domain.chipsets import canonical_chipset
-from app.domain.fields import DEFAULT_PROJECT, LongText, Name, RunKind, Time, WebLink
+from app.domain.fields import DEFAULT_PROJECT, Chipset, LongText, Name, RunKind, Time, WebLink
 
 MAX_SHARDS = 10_000
 
@@ -39,7 +38,7 @@ class Upload(BaseModel):
     branch: Name | None = Field(None, description="Without one, the run counts as on the main branch.")
     device: Name | None = None
     host: Name | None = None
-    chipset: Annotated[Name, AfterValidator(canonical_chipset)] | None = None
+    chipset: Chipset | None = None
     variant: Name | None = Field(None, description="A backend or build option, such as `level_zero`.")
     kind: RunKind = "device"
     driver: Name | None = None

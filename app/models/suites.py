@@ -4,7 +4,7 @@ import secrets
 from datetime import date
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint, false
+from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint, false, func
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.models.base import IDS_NEVER_REUSED, Base
@@ -26,6 +26,10 @@ class Project(Base):
     @property
     def main_branch(self) -> str | None:
         return self.chosen_branch or self.guessed_branch
+
+
+# The same, in a query.
+MAIN_BRANCH = func.coalesce(Project.chosen_branch, Project.guessed_branch)
 
 
 class Suite(Base):

@@ -163,7 +163,7 @@ class Selection:
         where, conditions = self.where, [self.in_suites]
         if where.chipset or where.variant or where.kind:
             conditions.append(Run.target_id.in_(self.targets))
-        conditions += [_ran_with(name, value) for name in ENVIRONMENT if (value := getattr(where, name))]
+        conditions += [ran_with(name, value) for name in ENVIRONMENT if (value := getattr(where, name))]
         if where.branch:
             conditions.append(on_branch(self.suites, where.branch))
         if where.since:
@@ -221,7 +221,7 @@ class Selection:
         return list(dict.fromkeys(target.chipset for target in self.targets.values() if target.id in ids))
 
 
-def _ran_with(name: str, value: str) -> Condition:
+def ran_with(name: str, value: str) -> Condition:
     """A run whose shards differ in device, driver or toolchain is found by each of them."""
     some_part = select(Part.id).where(Part.run_id == Run.id, getattr(Part, name) == value).exists()
     found: Condition = (getattr(Run, name) == value) | (getattr(Run, name).is_(None) & some_part)

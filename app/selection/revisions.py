@@ -10,6 +10,8 @@ from app.errors import BadInput
 from app.models import Revision, Run, Suite
 
 LISTED = 5
+# The client ends a revision so if its checkout has changes.
+DIRTY = "-dirty"
 _HASH = re.compile("[0-9a-f]{4,64}")
 SHORTEST_HASH = 7
 
@@ -27,9 +29,7 @@ def full_name(db: Transaction, suite_ids: Collection[int], text: str) -> str:
     names = db.scalars(starting.distinct().order_by(Revision.name).limit(LISTED + 1)).all()
     # A checkout with changes is not its commit, though the commit's hash starts its name.
     names = [
-        name
-        for name in names
-        if name == (clean := name.removesuffix("-dirty")) or clean not in (text, *names)
+        name for name in names if name == (clean := name.removesuffix(DIRTY)) or clean not in (text, *names)
     ]
     if len(names) > 1:
         listed = ", ".join(names[:LISTED]) + (", …" if names[LISTED:] else "")

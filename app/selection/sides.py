@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import select
-
 from app.db.database import Transaction
 from app.errors import NotFound
-from app.models import Part, Run
+from app.models import Run
 from app.selection.base import closest
-from app.selection.filters import Selection, at_revision
+from app.selection.filters import Selection, at_revision, ran_with
 from app.selection.revisions import full_name
 from app.selection.runs import UNFILTERED, RunRef, by_point, by_target, find_refs, in_time
 from app.selection.standing import in_order, is_same_job, number_jobs, of_same_job, standing
@@ -70,8 +68,7 @@ def _side(selection: Selection, by: Axis, value: str) -> list[RunRef]:
     if by == "revision":
         runs = find_refs(db, *fitting, at_revision(full_name(db, [selection.suite.id], value)))
     else:
-        some_part = select(Part.id).where(Part.run_id == Run.id, getattr(Part, by) == value).exists()
-        with_it = (*fitting, (getattr(Run, by) == value) | (getattr(Run, by).is_(None) & some_part))
+        with_it = (*fitting, ran_with(by, value))
         runs = find_refs(db, *with_it, selection.line)
         # An update is often tried on a branch first. That speaks for a device until main does.
         on_main = _by_device(runs)

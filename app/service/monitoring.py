@@ -19,12 +19,12 @@ from prometheus_client import (
     generate_latest,
     multiprocess,
 )
-from sqlalchemy import func, select
+from sqlalchemy import select
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import api
-from app.access.visibility import visible
-from app.models import Job, JobState, Project
+from app.fleet.views import count_jobs
+from app.models import UNDER_WAY, Project
 from app.web.access import Reader
 
 SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
@@ -126,8 +126,8 @@ def get_metrics(request: Request, caller: Reader) -> Response:
     queue = CollectorRegistry()
     jobs = Gauge("chipboard_jobs", "Jobs that have not ended.", ["state"], registry=queue)
     with caller.read() as db:
-        count = visible(db, Job).with_only_columns(func.count(Job.id))
-        for state in (JobState.QUEUED, JobState.RUNNING):
-            jobs.labels(state).set(db.scalars(count.where(Job.state == state)).one())
+        counts = count_jobs(db)
+    for state in UNDER_WAY:
+        jobs.labels(state).set(counts[state])
     text = request.app.state.metrics.text() + generate_latest(queue)
     return Response(text, media_type=CONTENT_TYPE_LATEST)

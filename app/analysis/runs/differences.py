@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from app.analysis.wording import short_revision
 from app.models import Run
+from app.selection.revisions import DIRTY
 
 # Labels that differ between any two runs, and so explain nothing.
 _PER_RUN_LABELS = ("health.", "command", "reproduce")
@@ -110,5 +111,5 @@ def commit_range(base: Run, head: Run) -> str | None:
     if not template or not base.revision or not head.revision or base.revision == head.revision:
         return None
     for name, revision in (("{base}", base.revision), ("{head}", head.revision)):
-        template = template.replace(name, quote(revision.removesuffix("-dirty"), safe=""))
+        template = template.replace(name, quote(revision.removesuffix(DIRTY), safe=""))
     return template

@@ -13,6 +13,7 @@ from sqlalchemy import Integer, cast, delete, func, select
 from app.analysis.timing.windows import METHOD, Found, Window, find_changes, windows_of
 from app.db.database import Database, Transaction
 from app.models import Part, Project, Run, Suite, TimingIndex, TimingWindow
+from app.models.suites import MAIN_BRANCH
 from app.selection.lanes import in_series, lanes_of
 from app.selection.runs import find_refs
 from app.store.packing import pack, unpack
@@ -108,9 +109,7 @@ def outdated_suites(db: Transaction) -> dict[int, int]:
         (TimingIndex.suite_id == Suite.id)
         & (TimingIndex.stamp == Suite.stamp)
         & (TimingIndex.method == METHOD)
-        & TimingIndex.main_branch.is_not_distinct_from(
-            func.coalesce(Project.chosen_branch, Project.guessed_branch)
-        )
+        & TimingIndex.main_branch.is_not_distinct_from(MAIN_BRANCH)
     )
     query = select(Suite.id, Suite.stamp).join(Project).outerjoin(TimingIndex, holds)
     return dict(db.connection().execute(query.where(TimingIndex.suite_id.is_(None))).all())

@@ -13,7 +13,7 @@ from app.analysis.trends.suite_state import SuiteState, suite_state
 from app.db.database import Database, Transaction
 from app.db.id_lists import among, listed
 from app.models import KnownIssue, Project, Run, Suite, now
-from app.models.suites import Overview
+from app.models.suites import MAIN_BRANCH, Overview
 from app.selection.filters import RunFilter, Selection
 from app.store.suites import find_suites
 
@@ -65,9 +65,7 @@ def _holds() -> ColumnElement[bool]:
     return (
         (Overview.suite_id == Suite.id)
         & (Overview.stamp == Suite.stamp)
-        & Overview.main_branch.is_not_distinct_from(
-            func.coalesce(Project.chosen_branch, Project.guessed_branch)
-        )
+        & Overview.main_branch.is_not_distinct_from(MAIN_BRANCH)
         & (Overview.made_by == _digest_of_code())
         & (Overview.last_day.is_(None) | (Overview.last_day >= now().date()))
     )

@@ -14,14 +14,13 @@ from app.analysis.wording import clip
 from app.db.database import Transaction
 from app.domain.status import Status
 from app.errors import BadInput, Forbidden
-from app.fleet.again import DIRTY
 from app.fleet.bisection.jobs import able_devices, lock_bisection, request_step
 from app.fleet.bisection.slowdowns import Slowed, slowed_in
 from app.fleet.requests import MAX_TESTS, BisectionRequest
 from app.models import UNDER_WAY, Bisection, Job, JobState, Run
 from app.selection.branches import could_be_main, is_main, on_branch
 from app.selection.lanes import model_of
-from app.selection.revisions import full_hash, is_same_commit
+from app.selection.revisions import DIRTY, full_hash, is_same_commit
 from app.selection.runs import RunRef
 from app.selection.streaks import failing_streak
 from app.store.packing import union
