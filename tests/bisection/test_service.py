@@ -271,7 +271,9 @@ def test_tokens_keep_to_their_project_and_branch(bench):
             text := bench.service.http.get(f"/fleet{page}", headers=stranger.headers).text
         )
         assert "Bisection 1" not in text
-    assert User(bench.service, barred_from_main=True).send("POST", "/bisections", run=2).status_code == 403
+    barred = User(bench.service, barred_from_main=True)
+    assert barred.send("POST", "/bisections", run=2).status_code == 403
+    assert barred.send("POST", "/bisections/1/cancel").status_code == 403
     assert Host(bench.service, project="other").send_try(job, 1, {"gemm": "PASS"}).status_code == 409
     assert [one["id"] for one in bench.service.items("/bisections", suite="kernels", run=2)] == [
         started["id"]

@@ -13,12 +13,13 @@ from app.analysis.suite_tests import SuiteTests
 from app.analysis.wording import clip
 from app.db.database import Transaction
 from app.domain.status import Status
-from app.errors import BadInput, Forbidden
+from app.errors import BadInput
+from app.fleet.barring import refuse_if_barred
 from app.fleet.bisection.jobs import able_devices, lock_bisection, request_step
 from app.fleet.bisection.slowdowns import Slowed, slowed_in
 from app.fleet.requests import MAX_TESTS, BisectionRequest
 from app.models import UNDER_WAY, Bisection, Job, JobState, Run
-from app.selection.branches import could_be_main, is_main, on_branch
+from app.selection.branches import is_main, on_branch
 from app.selection.lanes import model_of
 from app.selection.revisions import DIRTY, full_hash, is_same_commit
 from app.selection.runs import RunRef
@@ -170,8 +171,7 @@ def bisection_of(run: Run, regression: Regression, author: str, automatic: bool 
 def start(db: Transaction, wanted: Bisection) -> Bisection:
     """Where the same one is under way, that one stands for it, and no longer in the background."""
     suite = lock_suite(db, wanted.suite_id)
-    if db.barred_from_main and could_be_main(suite.project, wanted.branch):
-        raise Forbidden("This token is barred from the main branch.")
+    refuse_if_barred(db, suite.project.name, wanted.branch)
     get_run(db, wanted.run_id or 0)  # it may have been deleted since
     same = select(Bisection).filter_by(run_id=wanted.run_id, good=wanted.good, metric=wanted.metric)
     for other in db.scalars(same.where(Bisection.state.in_(UNDER_WAY))).all():

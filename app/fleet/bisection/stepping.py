@@ -8,6 +8,7 @@ from sqlalchemy import select
 from app.analysis.suite_tests import SuiteTests
 from app.db.database import Database, Transaction
 from app.errors import Conflict
+from app.fleet.barring import refuse_if_barred
 from app.fleet.bisection.groups import groups_of
 from app.fleet.bisection.jobs import able_devices, add_job, get_bisection, lock_bisection
 from app.fleet.bisection.probes import histories_of
@@ -134,6 +135,7 @@ def _settle(db: Transaction, bisection: Bisection, jobs: Sequence[Job], why: str
 def cancel_bisection(db: Transaction, bisection_id: int, author: str) -> Bisection:
     """What it has found so far stays."""
     bisection = get_bisection(db, bisection_id)
+    refuse_if_barred(db, bisection.suite.project.name, bisection.branch)
     lock_bisection(db, bisection_id)
     if bisection.state == JobState.CANCELLED:
         return bisection
