@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from app.analysis.paging import Page
 from app.api.receiving import receive_files
 from app.api.upload_parameters import PARAMETERS, UploadQuery
-from app.fleet.bisection import probes, starting, stepping, views
+from app.fleet.bisection import finding, probes, starting, stepping, views
 from app.fleet.bisection.jobs import get_bisection
 from app.fleet.bisection.views import BisectionDetail, BisectionSummary
 from app.fleet.messages import CommitList
@@ -46,7 +46,7 @@ def list_bisections(
 ) -> Page[BisectionSummary]:
     """Newest first, each answer with its first ten tests."""
     with caller.read() as db:
-        found = views.find_bisections(
+        found = finding.find_bisections(
             db, paging.limit + 1, paging.position, project, suite, state=state, run_id=run
         )
         items = [views.summary_of(db, one, LISTED_TESTS) for one in found[: paging.limit]]

@@ -11,7 +11,7 @@ from app.analysis.runs.view import RunView
 from app.db.database import Transaction
 from app.domain.fields import Name
 from app.errors import BadInput, Conflict
-from app.fleet.bisection import starting, stepping, views
+from app.fleet.bisection import finding, starting, stepping, views
 from app.fleet.bisection.jobs import get_bisection
 from app.fleet.requests import BisectionRequest, Line
 from app.models import UNDER_WAY
@@ -30,7 +30,7 @@ IN_A_PANEL, TESTS_IN_A_PANEL, TESTS_ON_A_PAGE = 3, 3, 6
 @router.get("")
 def bisections_page(request: Request, caller: Reader, paging: WhichPage) -> Response:
     with caller.read() as db:
-        found = views.find_bisections(db, ROWS + 1, paging.position)
+        found = finding.find_bisections(db, ROWS + 1, paging.position)
         listed = [views.summary_of(db, one, 1) for one in found[:ROWS]]
     return render(request, caller, "bisection/list.html", bisections=listed, has_more=bool(found[ROWS:]))
 
@@ -39,7 +39,7 @@ def bisections_page(request: Request, caller: Reader, paging: WhichPage) -> Resp
 def run_bisections_panel(request: Request, caller: Reader, run_id: Id) -> Response:
     with caller.read() as db:
         run, offer = get_run(db, run_id), None
-        found = views.bisections_of_run(db, run)
+        found = finding.bisections_of_run(db, run)
         own = [one for one in found if one.run_id == run_id and not one.metric]
         if not any(one.state in UNDER_WAY for one in own):
             with suppress(BadInput):
@@ -53,7 +53,7 @@ def run_bisections_panel(request: Request, caller: Reader, run_id: Id) -> Respon
 @router.get("/of-test/{test_id}")
 def test_bisections_panel(request: Request, caller: Reader, test_id: TestId) -> Response:
     with caller.read() as db:
-        found, number = views.bisections_of_test(db, test_id), split_test_id(test_id)[1]
+        found, number = finding.bisections_of_test(db, test_id), split_test_id(test_id)[1]
         listed = [views.summary_of(db, one, 0, only_test=number) for one in found[:IN_A_PANEL]]
     return render(request, caller, "bisection/of_test.html", bisections=listed)
 

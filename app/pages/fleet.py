@@ -12,6 +12,7 @@ from app.db.database import Transaction
 from app.errors import Conflict
 from app.fleet import devices, queue
 from app.fleet.bisection import views as bisection_views
+from app.fleet.bisection.finding import find_bisections
 from app.fleet.findings import findings_of
 from app.fleet.views import Fleet, JobSummary, count_jobs, events_of, find_jobs
 from app.models import JobState, Purpose
@@ -40,7 +41,7 @@ def fleet_page(request: Request, caller: Reader, paging: WhichPage, host: str | 
         active = fleet.jobs([*running, *find_jobs(db, ROWS, [JobState.QUEUED], oldest_first=True)])
         # A bisection's would crowd the others out, and are on its page.
         ended = fleet.jobs(find_jobs(db, RECENT_JOBS + 1, ENDED, paging.position, purpose=Purpose.RUN))
-        listed, searches = fleet.devices(), bisection_views.find_bisections(db, RECENT_BISECTIONS)
+        listed, searches = fleet.devices(), find_bisections(db, RECENT_BISECTIONS)
         return render(
             request,
             caller,

@@ -10,7 +10,8 @@ from app.analysis.report.period import Period
 from app.analysis.report.slowdowns import Slowdowns, slowdowns_in
 from app.analysis.report.summary import Summary, summarise
 from app.analysis.report.topics import BAD_NEWS, Topic
-from app.fleet.bisection.views import SEARCHED, Culprit, summary_of
+from app.fleet.bisection.finding import SEARCHED
+from app.fleet.bisection.views import Culprit, summary_of
 from app.models import Bisection
 from app.selection.branches import is_main
 from app.store.catalog import split_test_id

@@ -8,7 +8,6 @@ from typing import Literal
 
 from sqlalchemy import select
 
-from app.access.visibility import visible
 from app.analysis.compare.timing import unit_of
 from app.analysis.suite_tests import SuiteTests
 from app.analysis.timing.metrics import reported_as
@@ -16,40 +15,15 @@ from app.db.database import Transaction
 from app.domain.fields import RunKind
 from app.domain.tries import Tries
 from app.fleet.bisection.probes import outcomes_of, values_of
+from app.fleet.bisection.reasons import text_of
 from app.fleet.bisection.trials import Reason, Span
 from app.fleet.requests import MAX_TESTS
 from app.fleet.views import Fleet, JobSummary, view_of
-from app.models import UNDER_WAY, Bisection, Job, JobState, Probe, Run
-from app.store.catalog import split_test_id
-from app.store.reading import results_of
-from app.store.suites import visible_suites
+from app.models import UNDER_WAY, Bisection, Job, JobState, Probe
 
 ProbeOutcome = Literal["fail", "pass", "mixed", "flaky", "skip"]
 
 LISTED_COMMITS = 50
-# A suite's latest so many are searched for a test or a revision.
-SEARCHED = 200
-
-_TEXTS = {
-    Reason.NOT_REPRODUCED: "The failure did not come again at the bad end. It may need the run's own "
-    "device or driver, or tests that ran before it, or be very rare.",
-    Reason.FAILS_AT_GOOD: "It now fails at the good end too, so no commit of this range did it. Look at what "
-    "else has changed: the driver, the toolchain or the card.",
-    Reason.DEVICE: "One device fails it at both ends, and another not even at the bad end. That card, its "
-    "driver or its host is the cause, not a commit.",
-    Reason.FLAKY: "It fails by chance, and not measurably more often at the bad end than at the good one.",
-    Reason.UNTESTABLE: "The bad end did not build, or did not run it.",
-    Reason.UNSETTLED: "Its results contradict each other, or the device that showed the failure is gone.",
-}
-_NOT_SLOWER = (
-    "The bad end is not measurably slower than the good one now, so no commit of this range did it. Look at "
-    "what else had changed: the driver, the toolchain, the card, or what ran beside it."
-)
-_SLOWDOWN_TEXTS = dict.fromkeys((Reason.NOT_REPRODUCED, Reason.FAILS_AT_GOOD, Reason.DEVICE), _NOT_SLOWER) | {
-    Reason.FLAKY: "Its values vary too much to tell the bad end from the good one.",
-    Reason.UNTESTABLE: "The bad end did not build, or the test did not pass there with a value.",
-    Reason.UNSETTLED: "Its values contradict each other, or the device that showed the slowdown is gone.",
-}
 
 
 @dataclass
@@ -189,11 +163,8 @@ def summary_of(
         measured = [Measured(*levels[number]) for number in shown if levels]
         shared = [name for _, name in named], [one for one, _ in named], len(group["tests"]), measured
         if reason := group.get("reason"):
-            unexplained.append(
-                Unexplained(
-                    *shared, Reason(reason), (_SLOWDOWN_TEXTS if bisection.metric else _TEXTS)[reason]
-                )
-            )
+            text = text_of(Reason(reason), is_slowdown=bool(bisection.metric))
+            unexplained.append(Unexplained(*shared, Reason(reason), text))
             continue
         span = Span(*group["span"])
         good, bad = (Commit(**commits[end]) for end in span[:2])
@@ -270,38 +241,3 @@ def _outcome(ran: Sequence[Tries]) -> ProbeOutcome:
         return "flaky"
     failed = {bool(tries.failed) for tries in ran}
     return "mixed" if len(failed) > 1 else "fail" if True in failed else "pass" if failed else "skip"
-
-
-def find_bisections(
-    db: Transaction,
-    limit: int,
-    before: int = 0,
-    project: str | None = None,
-    suite: str | None = None,
-    **equal: object,
-) -> Sequence[Bisection]:
-    """Newest first."""
-    query = visible(db, Bisection).filter_by(**{name: one for name, one in equal.items() if one is not None})
-    if project or suite:
-        query = query.where(
-            Bisection.suite_id.in_([one.id for one in db.scalars(visible_suites(db, project, suite))])
-        )
-    if before:
-        query = query.where(Bisection.id < before)
-    return db.scalars(query.order_by(Bisection.id.desc()).limit(limit)).all()
-
-
-def bisections_of_test(db: Transaction, test_id: int) -> list[Bisection]:
-    suite_id, number = split_test_id(test_id)
-    return [one for one in find_bisections(db, SEARCHED, suite_id=suite_id) if number in one.tests]
-
-
-def bisections_of_run(db: Transaction, run: Run) -> list[Bisection]:
-    """Its own, and those of the same failures in other runs of its revision."""
-    failing = results_of(db, run.id).failing
-    same_revision = find_bisections(db, SEARCHED, suite_id=run.suite_id, bad=run.revision or "")
-    return [
-        one
-        for one in same_revision
-        if one.run_id == run.id or (not one.metric and any(test in failing for test in one.tests))
-    ]
