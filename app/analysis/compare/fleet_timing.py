@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median_low
 
-from app.analysis.compare.timing import USUAL_SHARE, Shift, TimedPair, unit_of
+from app.analysis.compare.timing import USUAL_SHARE, Shift, TimedPair
 from app.analysis.paging import CountedPage, Paging
 from app.analysis.runs.differences import labels_of
 from app.analysis.runs.summaries import RunSummary, get_runs, summary_of
 from app.analysis.suite_tests import NamedTest
-from app.analysis.timing.metrics import better_of, name_of
+from app.analysis.timing.metrics import better_of, name_of, unit_by_name
 from app.domain.metrics import Better
 from app.selection.filters import Selection
 from app.selection.lanes import model_of
@@ -74,7 +74,7 @@ def find_fleet_shifts(
             test_id,
             next(iter(own.values())).name,
             name_of(metric),
-            unit_of(metric),
+            unit_by_name(metric),
             is_better,
             median_low(shift.ratio for shift in own.values()),
             [own.get(place) for place in range(len(pairs))],

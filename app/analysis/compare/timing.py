@@ -10,11 +10,11 @@ from pyroaring import BitMap
 from app.analysis.compare.like_runs import LikeRuns
 from app.analysis.runs.summaries import get_runs
 from app.analysis.suite_tests import NamedTest, SuiteTests
-from app.analysis.timing.metrics import better_of
+from app.analysis.timing.metrics import better_of, unit_by_name
 from app.analysis.timing.noise import SECONDS_WITHOUT_NOISE
 from app.analysis.timing.rows import Floats, shown
 from app.db.database import Transaction
-from app.domain.metrics import Better, meaning_of
+from app.domain.metrics import Better
 from app.domain.status import TIMED
 from app.models import Run
 from app.store.blocks import all_durations
@@ -58,13 +58,9 @@ def find_shifts(
         pair.metrics,
         higher=[shift for shift in shifts if shift.ratio > 1],
         lower=[shift for shift in shifts[::-1] if shift.ratio < 1],
-        unit=unit_of(metric),
+        unit=unit_by_name(metric),
         better=better_of(runs[head_id].target.suite, metric),
     )
-
-
-def unit_of(metric: str | None) -> str | None:
-    return "s" if metric is None else meaning_of(metric).unit or None
 
 
 class _Side:

@@ -32,5 +32,13 @@ def reported_as(name: str) -> str | None:
 
 def better_of(suite: Suite, reported: str | None) -> Better:
     """The suite's setting, else what the metric's name says."""
-    usual = metrics.DURATION if reported is None else meaning_of(reported)
-    return Better(suite.metric_directions.get(name_of(reported), usual.better))
+    return Better(suite.metric_directions.get(name_of(reported), _meaning_by_name(reported).better))
+
+
+def unit_by_name(reported: str | None) -> str | None:
+    """Where no result is at hand. Only a result tells the unit of Google Benchmark's times."""
+    return _meaning_by_name(reported).unit or None
+
+
+def _meaning_by_name(reported: str | None) -> metrics.Meaning:
+    return metrics.DURATION if reported is None else meaning_of(reported)

@@ -19,7 +19,7 @@ from app.store.catalog import split_test_id
 from app.store.metrics import read_values
 from app.store.reading import load_contributions, results_of
 
-USUAL_SHARE = 0.05
+DEFAULT_SLOWER = 0.05
 
 
 class Slowed(NamedTuple):
@@ -33,7 +33,7 @@ class Slowed(NamedTuple):
 
 def slowed_in(db: Transaction, run: Run, request: BisectionRequest, judgement: Judgement | None) -> Slowed:
     """The named tests, else those by which the gate would block the run."""
-    suite, slower = run.target.suite, USUAL_SHARE if request.slower is None else request.slower
+    suite, slower = run.target.suite, DEFAULT_SLOWER if request.slower is None else request.slower
     metric, left_out = request.metric or DURATION, 0
     if not request.tests:
         judge, bases = (
