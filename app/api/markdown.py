@@ -25,9 +25,8 @@ class MarkdownResponse(PlainTextResponse):
 
 def verdict_as_markdown(verdict: Verdict, site: str) -> str:
     run, base = verdict.run, verdict.base_run_id
-    against = (
-        f"[against run {base}]({site}/compare?base={base}&head={run.id})" if base else "with no base run"
-    )
+    comparison = f"{site}/compare?base={base}&head={run.id}&judged=true"
+    against = f"[against run {base}]({comparison})" if base else "with no base run"
     changes = ", ".join(
         f"{count:,} {change.replace('_', ' ')}" for change, count in verdict.counts.items() if count
     )

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.analysis.compare.changes import Change, compare_runs
+from app.analysis.compare.changes import Change, RunPair, compare_runs
 from app.analysis.compare.fleet_timing import find_fleet_shifts
 from app.analysis.compare.over_fleet import compare_fleet
 from app.analysis.compare.timing import USUAL_SHARE, find_shifts
+from app.analysis.gate.verdict import changes_as_judged
 from app.analysis.paging import Paging
 from app.analysis.runs.differences import labels_of
 from app.analysis.runs.results import result_detail
@@ -43,13 +44,20 @@ def compare_page(
     base: OptionalId = None,
     head: OptionalId = None,
     change: Change | None = None,
+    judged: bool = False,
     project: str | None = None,
     suite: str | None = None,
 ) -> Response:
     with caller.read() as db:
         if base and head:
-            found = compare_runs(db, base, head, where, change, paging)
-            return render(request, caller, "compare/runs.html", found=found, where=asdict(where))
+            if changes := changes_as_judged(db, head, base) if judged else None:
+                pair = RunPair(db, get_run(db, base), get_run(db, head), where, changes)
+                found, base_ids = pair.compare(change, paging), changes.base_ids
+            else:
+                found, base_ids = compare_runs(db, base, head, where, change, paging), [base]
+            return render(
+                request, caller, "compare/runs.html", found=found, base_ids=base_ids, where=asdict(where)
+            )
         if given := head or base:
             run = summary_of(get_run(db, given))
             project, suite = run.project, run.suite
@@ -155,11 +163,12 @@ def fleet_comparison_page(
     where: WhichRuns,
     by: Axis = "revision",
     change: Change | None = None,
+    run: OptionalId = None,
     column: FirstColumn = 0,
 ) -> Response:
     with caller.read() as db:
         choice = choose_suite(db, where.project, where.suite)
-        found = compare_fleet(choice.select(db, where), by, base, head, change, paging)
+        found = compare_fleet(choice.select(db, where), by, base, head, change, paging, run)
     return render(
         request,
         caller,

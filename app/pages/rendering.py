@@ -12,13 +12,15 @@ from app.access.scopes import Scope
 from app.analysis.runs.summaries import Tally
 from app.analysis.triage.explanation import Explanation
 from app.analysis.wording import amount, clip, plural, share_words, short_revision
+from app.diagnosis.failures import NO_MESSAGE
 from app.domain.chipsets import is_cpu
 from app.domain.dtypes import DTYPES
 from app.domain.status import EXECUTED, FAILING, STATUSES, WORKS, Counts, Status, count_of
 from app.pages.budget import COLUMNS, ROWS, Budget
 from app.pages.links import Links
+from app.pages.names import wrappable
 from app.pages.sparkline import sparkline
-from app.selection.filters import RunFilter
+from app.selection.filters import ENVIRONMENT, RunFilter
 from app.web import wording
 from app.web.access import Caller
 from app.web.ignored import ignored_parameters
@@ -27,7 +29,9 @@ from app.web.sessions import SESSION_COOKIE, csrf_token_of
 
 def _sentence(explanation: Explanation) -> Markup:
     def marked(value: str) -> str:
-        return Markup("<b>{}</b>").format(clip(value, 60)) + " (CPU)" * (is_cpu(value) and value != "cpu")
+        return Markup("<b>{}</b>").format(wrappable(value, 60)) + " (CPU)" * (
+            is_cpu(value) and value != "cpu"
+        )
 
     return Markup(explanation.sentence(marked))
 
@@ -70,13 +74,16 @@ _templates.filters |= {
     "sentence": _sentence,
     "steps": wording.directory_steps,
     "sparkline": sparkline,
+    "wrappable": wrappable,
     "failing": lambda counts: count_of(counts, FAILING),
     "works": lambda counts: count_of(counts, WORKS),
 }
 _templates.tests["cpu"] = lambda chipset: bool(chipset) and is_cpu(chipset)
+_templates.tests["telling"] = lambda message: bool(message) and not message.startswith(f"{NO_MESSAGE} (")
 _templates.globals |= {
     "COLUMNS": COLUMNS,
     "DTYPES": DTYPES,
+    "ENVIRONMENT": ENVIRONMENT,
     "FAILING": FAILING,
     "ROWS": ROWS,
     "RUN_FILTERS": [one.name for one in fields(RunFilter)],

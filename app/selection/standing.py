@@ -1,6 +1,6 @@
 """Runs under the same conditions add up: of those that hold a test, the latest stands for it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -132,6 +132,15 @@ def portions(db: Transaction, runs: Collection[RunRef]) -> list[Portion]:
             for (device, driver, toolchain), tests in won.items()
         ]
     return found
+
+
+def tests_under(db: Transaction, runs: Collection[RunRef], asked: Mapping[str, str]) -> dict[int, BitMap]:
+    """By run id, the tests that ran under that device, driver or toolchain."""
+    fitting = {run.id: BitMap() for run in runs}
+    for run, results in portions(db, runs):
+        if all(getattr(run, name) == value for name, value in asked.items()):
+            fitting[run.id] |= results.tests
+    return fitting
 
 
 def in_order(runs: Iterable[RunRef], target_ids: Iterable[int]) -> list[RunRef]:

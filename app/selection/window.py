@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from pyroaring import BitMap
 from sqlalchemy import false, func, or_, select
 
 from app.models import Run, Target, now
@@ -26,8 +25,8 @@ from app.selection.standing import (
     in_order,
     narrowed,
     overlaid,
-    portions,
     standing,
+    tests_under,
     whole_results,
 )
 
@@ -84,11 +83,7 @@ def counted(selection: Selection, runs: Sequence[RunRef]) -> list[RunRef]:
         mixed := [run for run in kept if any(getattr(run, name) is None for name in asked)] if asked else []
     ):
         return kept
-    fitting = {run.id: BitMap() for run in mixed}
-    for run, results in portions(db, mixed):
-        if all(getattr(run, name) == value for name, value in asked.items()):
-            fitting[run.id] |= results.tests
-    whole = whole_results(db, mixed)
+    fitting, whole = tests_under(db, mixed, asked), whole_results(db, mixed)
     return [narrowed(run, whole[run.id], fitting[run.id]) if run.id in fitting else run for run in kept]
 
 

@@ -115,7 +115,7 @@ function seriesChart({ items }, { runs, test }) {
 }
 
 // A series' noise as a band for each level, and a mark on the first point of a new level.
-function noiseAndChanges({ points }, place) {
+function noiseAndChanges({ points }, place, lines) {
   const color = COLOURS[place % COLOURS.length];
   const shared = { legendgroup: `line ${place}`, showlegend: false, hoverinfo: "skip", visible: place < MOST_LINES ? true : "legendonly" };
   const starts = points.filter((point, at) => point.change || !at);
@@ -125,7 +125,8 @@ function noiseAndChanges({ points }, place) {
   });
   const changed = points.filter(({ change }) => change);
   return [
-    { ...shared, x: corners.map(([x]) => x), y: corners.map(([, y]) => y), mode: "none", fill: "toself", fillcolor: `${color}26` },
+    // Bands that lie on one another must not add up to a block.
+    { ...shared, x: corners.map(([x]) => x), y: corners.map(([, y]) => y), mode: "none", fill: "toself", fillcolor: color, opacity: Math.min(0.15, 0.3 / lines.length) },
     {
       ...shared, x: changed.map(({ x }) => x), y: changed.map(({ y }) => y), mode: "markers", cliponaxis: false, zorder: 1,
       marker: {

@@ -96,3 +96,13 @@ def test_the_run_page_folds_victims_only_where_nothing_is_filtered(service, run)
         return len(page.xpath("//td/span[@class='status fail']"))
 
     assert (listed(), listed(status="failing"), listed(status="fail", order="execution")) == (2, 32, 32)
+
+
+@on_sqlite
+def test_a_verdict_does_not_count_a_suspect_as_the_only_failure(service):
+    send(service, "." * 8, revision="r0", branch="main")
+    run = send(service, "....Aaaa", **PULL)
+    for path, query in ((f"/runs/{run['id']}/gate", {}), ("/gate", {"suite": "kernels", "revision": "p1"})):
+        [sentence] = service.get(path, **query)["explanation"]
+        assert sentence.startswith("Suspect:")
+        assert "wherever" not in service.http.get(f"/api/v1{path}.md", params=query).text

@@ -6,7 +6,8 @@ import pytest
 from lxml import html
 
 from tests.databases import on_sqlite
-from tests.histories import History, fails
+from tests.histories import FAULT, History, fails
+from tests.pages.crawler import Crawler, text_of
 
 pytestmark = on_sqlite
 TYPED = ["add_f16", "add_f16x2", "mul_f16x2", "mul_f16x4", "div_i8"]
@@ -18,8 +19,12 @@ def page_of(service, address):
     return html.fromstring(answer.text).find(".//main")
 
 
-def text_of(element):
-    return " ".join(element.text_content().split())
+def crawled(service, *addresses):
+    crawler = Crawler(service.http)
+    for address in addresses:
+        crawler.check(address)
+    assert crawler.mismatches == []
+    return crawler.followed
 
 
 @pytest.fixture
@@ -60,3 +65,44 @@ def test_toolchains_side_by_side_get_a_row_each_and_an_update_does_not(service, 
     runs = page_of(service, "/runs")
     assert "a · 6.4 · clang" in text_of(runs) and "a · 6.4 · dxc" in text_of(runs)
     assert set(runs.xpath("//select[@name='toolchain']/option/text()")) == {"All", "clang", "dxc"}
+
+
+def test_an_explanation_leads_to_its_own_side(service):
+    """Two faults overlap in one test, and a flaky test has its type from its log."""
+    tests = [f"{op}_{dtype}" for op in ("add", "mul", "min", "max") for dtype in ("f16", "i8")] + ["plain"]
+    history = History(service, tests=tests)
+    history.main(1, fails(["add_i8", "plain"]), chipset="sm_90")
+    history.main(1, fails("add_f16"), chipset="sm_80")
+    history.main(1, fails([*tests[:8:2], "plain"], "error: wrong f16 sum"), device="a", key="job")
+    history.main(1, tests=["plain"], device="a", key="job", attempt=2, partial=True)
+    assert crawled(service, "/revision", "/") > 20
+
+
+def test_a_verdict_against_several_bases_leads_to_what_it_counted(history):
+    for failing in (["t0", "t1"], ["t0", "t2"]):
+        history.main(1, fails(failing), device="a")
+    run = history.main(2, fails(["t0", "t1", "t2"]), device="a")
+    assert history.gate(run)["counts"]["regressed"] == 2
+    fleet = "/compare/fleet?suite=kernels&base=r1&head=r2"
+    assert crawled(history.service, f"/runs/{run['id']}/gate", fleet) > 5
+
+
+def test_results_that_a_later_run_replaces_are_not_listed(history):
+    history.main(1, fails(["t0", "t1", "t39"]), device="a")
+    history.main(1, fails("t39"), tests=history.tests[1:], device="a")
+    assert crawled(history.service, "/", "/trends") > 5
+
+
+def test_a_device_of_a_sharded_run_leads_to_its_own_shard(service):
+    history = History(service, tests=TYPED)
+    history.main(1, fails(TYPED[:2]), tests=TYPED[:3], device="a", key="job", shard="1/2")
+    history.main(1, fails(TYPED[3]), tests=TYPED[3:], device="b", key="job", shard="2/2")
+    history.main(1, chipset="sm_90", device="c")
+    assert crawled(service, "/trends?by=device", "/?device=a", "/heatmap?device=b", "/revision") > 20
+
+
+def test_a_directory_keeps_the_filter_that_picked_its_tests(service):
+    history = History(service, tests=[f"{folder}/{name}" for folder in "ab" for name in TYPED])
+    for chipset, failing in (("sm_90", ["a/add_f16"]), ("sm_80", ["a/div_i8", "b/div_i8"])):
+        history.main(1, fails(failing, FAULT), chipset=chipset)
+    assert crawled(service, "/matrix?view=directories", "/matrix?view=directories&status=failing") > 10

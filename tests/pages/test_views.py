@@ -74,7 +74,7 @@ def test_pages_say_what_the_fleet_shows(service):
         ("/trends?suite=kernels&by=dtype&view=table", "bf16"),
         ("/trends?by=suite", "Latest by suite"),
         ("/matrix?suite=kernels&revision=r4", "gfx1201missing"),
-        ("/matrix?suite=kernels", "r1 100% pass100% run behind"),
+        ("/matrix?suite=kernels", "behind gfx1201 r1 100%100%"),
         ("/matrix?suite=kernels&issue=1", "Tests 1"),
         ("/matrix?suite=kernels&differing=true&group=chipset", "2 runs"),
         ("/heatmap?suite=kernels", "unsupported"),
@@ -255,3 +255,13 @@ def test_the_chooser_offers_only_drivers_that_can_be_compared(history):
     offered = main_of(history.service.http.get("/compare")).forms[2].inputs["head"].value_options
     assert offered == ["6.4", "6.3"]
     assert len(history.get("/compare/fleet", by="driver", base="6.3", head="6.4")["pairs"]) == 1
+
+
+def test_a_long_name_may_wrap_at_its_joints_and_no_message_takes_no_line(service):
+    name = "dEQP-VK.pipeline.msaa_offset.<i2x3>&amp;"
+    run = service.upload({name: "FAIL", "short.name": ("FAIL", WRONG)})
+    long, short = main_of(service.http.get(f"/runs/{run['id']}")).find_class("grow")
+    assert list(long.itertext()) == ["dEQP-VK.", "pipeline.", "msaa_", "offset.<i2x3>&amp;"]
+    assert list(short.itertext()) == ["short.name", WRONG]
+    found = service.http.get("/search?q=msaa")
+    assert name in words(found) and "No message" not in words(found)

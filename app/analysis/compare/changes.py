@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from pyroaring import BitMap
 
@@ -57,6 +58,12 @@ class Comparison(CountedPage[ChangedTest]):
     warnings: list[str]  # what was not compared
 
 
+class Changes(NamedTuple):
+    before: ResultSet  # under the head's names
+    tests: dict[Change, BitMap]
+    base_ids: list[int]
+
+
 def changes(base: ResultSet, head: ResultSet, head_is_partial: bool) -> dict[Change, BitMap]:
     if head_is_partial:
         base = base.only(head.tests)
@@ -91,7 +98,10 @@ def compare_runs(
 
 
 class RunPair:
-    def __init__(self, db: Transaction, base: Run, head: Run, where: NameFilter) -> None:
+    def __init__(
+        self, db: Transaction, base: Run, head: Run, where: NameFilter, judged: Changes | None = None
+    ) -> None:
+        """A verdict may have `judged` the head against more than this one base."""
         self._base = whole_results(db, [RunRef.of(base), RunRef.of(head)])[base.id]
         self._base_run, self._head_run, self._head = base, head, RunView(db, head)
         if self._base_run.suite_id != self._head_run.suite_id:
@@ -99,9 +109,12 @@ class RunPair:
                 self._head.tests, [(SuiteTests(db, self._base_run.target.suite), self._base)]
             )
             self._head.tests, [self._base] = joined, joined.others
-        drift = find_drift(self._head.tests.catalog.names, self._base, self._head.results)
-        self._base = aligned(self._base, self._head.results, drift)
-        found = changes(self._base, self._head.results, self._head_run.partial)
+        if judged:
+            self._base, found = judged.before, judged.tests
+        else:
+            drift = find_drift(self._head.tests.catalog.names, self._base, self._head.results)
+            self._base = aligned(self._base, self._head.results, drift)
+            found = changes(self._base, self._head.results, self._head_run.partial)
         sides = [(base, self._base), (head, self._head.results)]
         wanted = narrowed(db, self._head.tests, sides, name_terms(where))
         self._changes = {change: tests & wanted for change, tests in found.items()}

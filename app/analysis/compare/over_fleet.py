@@ -25,6 +25,7 @@ FAILS_IN_HEAD = (Change.REGRESSED, Change.NEW_FAILING, Change.STILL_FAILING)
 class Pairing:
     base: RunSummary  # the closest, where several count
     head: RunSummary
+    is_plain: bool  # both runs count whole, and no other base does
     label: list[str]  # what tells it from the other pairs, beyond its chipset
     counts: dict[Change, int]
     differences: list[Difference]  # anything here besides what is compared may be the cause instead
@@ -47,10 +48,18 @@ class FleetComparison(CountedPage[FleetChange]):
 
 
 def compare_fleet(
-    selection: Selection, by: Axis, base: str, head: str, only: Change | None, paging: Paging
+    selection: Selection,
+    by: Axis,
+    base: str,
+    head: str,
+    only: Change | None,
+    paging: Paging,
+    head_id: int | None = None,
 ) -> FleetComparison:
+    """`head_id` picks one pair."""
     db, tests = selection.db, SuiteTests(selection.db, selection.suite)
     pairs, only_base, only_head, unfinished = pair_sides(selection, by, base, head)
+    pairs = [pair for pair in pairs if head_id in (None, pair.head.id)]
     heads, bases = [pair.head for pair in pairs], [pair.bases[0] for pair in pairs]
     rows = get_runs(db, {run.id for run in (*heads, *bases, *only_base, *only_head, *unfinished)})
     changed = [_changes(db, tests, pair) for pair in pairs]
@@ -83,11 +92,12 @@ def compare_fleet(
             Pairing(
                 summary_of(rows[before.id]),
                 summary_of(rows[after.id]),
+                not others and before.only is None and after.only is None,
                 label,
                 {change: len(members) for change, members in found.items()},
                 differences(rows[before.id], rows[after.id]),
             )
-            for before, after, label, found in zip(bases, heads, labels, changed, strict=True)
+            for (after, (before, *others), _), label, found in zip(pairs, labels, changed, strict=True)
         ],
         unpaired=[summary_of(rows[run.id]) for run in only_base + only_head],
         incomplete=[summary_of(rows[run.id]) for run in unfinished],

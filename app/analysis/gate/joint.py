@@ -151,4 +151,4 @@ def explain_blocking(
         if blocking := union(one.blocking for one in own) - (victims or BitMap()):
             heads = [one.candidate.head for one in own]
             findings += explain_runs(selection.db, selection.suite, selection.targets, heads, blocking)
-    return [explanation for explanation, _ in findings]
+    return [one.explanation for one in findings]

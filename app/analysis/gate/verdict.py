@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pyroaring import BitMap
 
-from app.analysis.compare.changes import Change
+from app.analysis.compare.changes import Change, Changes
 from app.analysis.gate.cascades import Fallout, JudgedCascade, fallout_of
 from app.analysis.gate.grounds import (
     LISTED,
@@ -98,6 +98,8 @@ def ruling_on(
 ) -> Ruling:
     speed = None if slower is None else report_on([one.speed for one in judgements], slower)
     slowdowns, slow = (speed.slowdowns, speed.counts) if speed else ([], Counter[Outcome]())
+    if fallout.cascades:  # "1 test fails wherever it ran" would count the suspect, and deny its victims
+        findings = [finding for finding in findings if finding.factors]
     xpassed = tests.sample(union(one.xpassed for one in judgements), LISTED)
     xfailed = tests.sample(union(one.xfailed for one in judgements), LISTED)
     return Ruling(
@@ -157,6 +159,16 @@ def run_verdict(db: Transaction, run_id: int, rules: GateRules, base_id: int | N
     )
 
 
+def changes_as_judged(db: Transaction, run_id: int, base_id: int) -> Changes | None:
+    """What a run's verdict counts, if that is the closest of its bases."""
+    run = get_run(db, run_id)
+    base = Bases(db).of(run)
+    if not base.runs or base.runs[0].id != base_id:
+        return None
+    [judgement] = judge(db, SuiteTests(db, run.target.suite), [Candidate(run, RunRef.of(run), base)])
+    return Changes(judgement.before, judgement.changed, [one.id for one in base.runs])
+
+
 def _chosen(db: Transaction, run: Run, base_id: int) -> Base:
     base = get_run(db, base_id)
     if base.suite_id != run.suite_id:
@@ -180,4 +192,4 @@ def _explain(db: Transaction, run: Run, blocking: BitMap) -> list[Explanation]:
         beside = find_refs(db, Run.target_id.in_(targets), at_revision(run.revision), UNFILTERED)
         others = standing(db, [other for other in beside if other.conditions != own.conditions])
     findings = explain_runs(db, run.target.suite, targets, [own, *in_order(others, targets)], blocking)
-    return [explanation for explanation, _ in findings if run.id in explanation.run_ids]
+    return [one.explanation for one in findings if run.id in one.explanation.run_ids]

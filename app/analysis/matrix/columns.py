@@ -1,11 +1,12 @@
 """Which runs a matrix shows, and how they are laid out in columns."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
+from pyroaring import BitMap
 
 from app.analysis.runs.differences import labels_of
 from app.analysis.runs.summaries import Tally, get_runs, tally_of
@@ -17,7 +18,8 @@ from app.errors import BadInput, NotFound
 from app.models import Run, Suite, Target
 from app.selection.filters import NO_VALUE, RunFilter, Selection, run_ids_of
 from app.selection.runs import RunRef, by_conditions, find_refs
-from app.selection.window import latest_to_triage
+from app.selection.standing import Portion, narrowed, portions, whole_results
+from app.selection.window import counted, latest_to_triage
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,15 @@ class MatrixQuery(NameFilter):
     """Without `runs`, the run filters choose: a `suite`, at a revision or at main's latest."""
 
     runs: str | None = None  # ids, with commas between
+    counted: bool = False  # of those runs, just the results that add up to a rate under the filters
     query: Annotated[str | None, Field(description="In the language of `GET /query`.")] = None
     group: Literal["chipset"] | None = None
     differing: bool = False
     status: str | None = None  # in any column
     explanation: str | None = None  # the id of one of the revision's
     expected: bool = False  # whether that is among the explanations that count expected failures
+    # Just the results where its factors hold, or do not. `similar` is every test there, not only its own.
+    side: Literal["there", "elsewhere", "similar"] | None = None
     issue: int | None = None  # the id of a known issue, for the failures that it covers
     new: bool = False  # the failures that the runs' gates block on
     bases: str | None = None  # a run for each of `runs`, for the failures that those do not have
@@ -63,6 +68,22 @@ class Layout(NamedTuple):
     @property
     def runs(self) -> list[RunRef]:
         return [run for group in self.groups for run in group]
+
+
+def within(db: Transaction, layout: Layout, holds: Callable[[Portion], bool]) -> Layout:
+    """With just those portions of its runs."""
+    tests = defaultdict[int, BitMap](BitMap)
+    for portion in filter(holds, portions(db, layout.runs)):
+        tests[portion.run.id] |= portion.results.tests
+    whole = whole_results(db, layout.runs)
+
+    def kept(groups: list[list[RunRef]]) -> list[list[RunRef]]:
+        left = (
+            [narrowed(run, whole[run.id], tests[run.id]) for run in own if run.id in tests] for own in groups
+        )
+        return list(filter(None, left))
+
+    return layout._replace(groups=kept(layout.groups), apart=kept(layout.apart), absent=[])
 
 
 def picked_ids(where: RunFilter, query: MatrixQuery) -> str | None:
@@ -104,6 +125,8 @@ def _of_picked(db: Transaction, where: RunFilter, ids: list[int], query: MatrixQ
         if not (ids := [run_id for run_id in ids if run_id in fitting]):
             raise NotFound("None of these runs fits the filters.")
     runs = [RunRef.of(rows[run_id]) for run_id in ids]
+    if query.counted:
+        runs = counted(Selection(db, where), runs)
     targets, apart = {run.target_id: run.target for run in rows.values()}, [[run] for run in runs]
     groups = _by_chipset(runs, targets) if query.group else apart
     return Layout(rows[ids[0]].target.suite, targets, groups, None, [], apart, [])

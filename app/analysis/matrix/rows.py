@@ -9,7 +9,7 @@ from app.analysis.compare.across_suites import JoinedTests
 from app.analysis.flakiness.listing import list_flaky
 from app.analysis.gate.judging import judge_newness
 from app.analysis.issues.matching import Known, match_issues
-from app.analysis.matrix.columns import Layout, MatrixQuery, lay_out, picked_ids
+from app.analysis.matrix.columns import Layout, MatrixQuery, lay_out, picked_ids, within
 from app.analysis.query import tree
 from app.analysis.query.evaluation import Evaluator, Sieve
 from app.analysis.query.filters import name_terms, status_terms
@@ -41,6 +41,9 @@ class Rows:
         refuse_if_long(query.query or "")
         self._db, self._where, self._query = db, where, query
         self.layout = layout = lay_out(db, where, query)
+        if query.side and query.explanation and (finding := self.finding):
+            is_inside = query.side != "elsewhere"
+            self.layout = layout = within(db, layout, lambda one: finding.holds_in(one) == is_inside)
         self.tests, self.results = SuiteTests(db, layout.suite), results_of_runs(db, layout.runs)
         suites = {run.id: layout.targets[run.target_id].suite for run in layout.runs}
         self._own_runs = [run for run in layout.runs if suites[run.id] is layout.suite]
@@ -94,7 +97,7 @@ class Rows:
             terms.append(tree.Trait("different"))
         if query.new:
             terms.append(tree.Trait("new"))
-        if query.explanation:
+        if query.explanation and not (query.side == "similar" and self.finding):
             terms.append(tree.Among(self.finding.tests if self.finding else BitMap()))
         if query.issue:
             known = self.known(None, with_expired=True).values()

@@ -19,6 +19,9 @@ from app.diagnosis.log_values import elements_of
 from app.domain.dtypes import UNTYPED, DType
 from app.domain.status import FAILING, Status, count_of
 from app.errors import NotFound
+from app.selection.filters import ENVIRONMENT
+from app.selection.runs import RunRef
+from app.selection.standing import tests_under
 from app.store.blocks import Note
 from app.store.reading import Contribution, block_reader, load_parts
 
@@ -29,6 +32,10 @@ class ResultFilter(NameFilter):
     signature: str | None = None
     victims_of: int | None = None  # the test id of a cascade's suspect
     order: Literal["execution"] | None = None
+    # For a run whose shards differ in these.
+    device: str | None = None
+    driver: str | None = None
+    toolchain: str | None = None
 
 
 @dataclass
@@ -77,8 +84,14 @@ class Directory(Tally):
     matching: int  # its results that fit the status and signature too; the counts ignore those two
 
 
+def _place_terms(view: RunView, where: ResultFilter) -> list[tree.Node]:
+    if not (asked := {name: value for name in ENVIRONMENT if (value := getattr(where, name))}):
+        return []
+    return [tree.Among(tests_under(view.db, [RunRef.of(view.run)], asked)[view.run.id])]
+
+
 def matching(view: RunView, where: ResultFilter) -> BitMap:
-    terms = [*status_terms(where.status), *name_terms(where)]
+    terms = [*status_terms(where.status), *name_terms(where), *_place_terms(view, where)]
     if where.signature:
         terms.append(tree.Signature(where.signature))
     if where.victims_of is not None:
@@ -170,7 +183,7 @@ def list_directories(view: RunView, where: ResultFilter) -> list[Directory]:
     """The directories inside the filter's, those with the most failures first."""
     tests = matching(view, where)
     # Among failures alone, every directory's pass rate would be nothing.
-    named = view.narrowed(name_terms(where))
+    named = view.narrowed([*name_terms(where), *_place_terms(view, where)])
     results = view.results if len(named) == len(view.results.tests) else view.results.only(named)
     found = [
         Directory(*tally_of(results.counts(members)), path, members.intersection_cardinality(tests))

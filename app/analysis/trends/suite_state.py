@@ -88,7 +88,7 @@ def suite_state(selection: Selection) -> SuiteState:
         branch=selection.where.branch or suite.project.main_branch,
         revision=revision,
         explanation_count=len(findings),
-        explanations=[explanation for explanation, _ in findings[:LISTED_EXPLANATIONS]],
+        explanations=[one.explanation for one in findings[:LISTED_EXPLANATIONS]],
         newly_failing_count=len(blocking),
         excused_count=len(union(one.new for one in judgements) - blocking),
         lost_count=len(union(one.changed[Change.LOST] for one in judgements)),

@@ -40,7 +40,6 @@ _HOLDS_INSTANCES = re.compile(rf"{BEGINS_CASE.pattern}|^[^\[<(]*[\[<(]\W*$")
 class Piece(NamedTuple):
     blamed: Blamed  # empty for the failures that no type explains
     tests: BitMap
-    others_passing: int
     contrast: Contrast | None
 
 
@@ -65,7 +64,7 @@ class TypeSplitter:
         if pieces and (untelling := victims() & failing):
             pieces = self._typed_pieces(failing - untelling, executed - untelling)
         if rest := failing - union(piece.tests for piece in pieces):
-            pieces.append(Piece({}, rest, len(executed) - len(failing), None))
+            pieces.append(Piece({}, rest, None))
         return pieces
 
     def _typed_pieces(self, failing: BitMap, executed: BitMap) -> list[Piece]:
@@ -184,7 +183,7 @@ class TypeSplitter:
             others_failing=len(near & others & failing),
         )
         in_order = {name: blamed[name] for name in self._members if name in blamed}
-        return Piece(in_order, tests, len(alike - failing), contrast)
+        return Piece(in_order, tests, contrast)
 
     def _families(self, tree: NameTree, alike: BitMap, executed: BitMap) -> list[Branch]:
         """The smallest that hold the tree's tests, mostly fail in their type, and have others to compare."""

@@ -17,11 +17,12 @@ from app.analysis.triage.by_type import Piece, TypeSplitter
 from app.analysis.triage.explanation import Explanation
 from app.analysis.triage.separation import Factors, Rule, Separator
 from app.db.database import Transaction
+from app.domain.dtypes import DTYPES
 from app.models import Suite, Target
 from app.selection.expected import failing_statuses
 from app.selection.filters import NO_VALUE, Selection
 from app.selection.runs import RunRef
-from app.selection.standing import portions, results_of_runs
+from app.selection.standing import Portion, portions, results_of_runs
 from app.selection.window import latest_to_triage
 from app.store.packing import bitmap_of, joined, numbers_of, union
 from app.store.result_set import ResultSet
@@ -32,6 +33,10 @@ EXAMPLES = 3
 class Finding(NamedTuple):
     explanation: Explanation
     tests: BitMap
+    places: frozenset[tuple[object, ...]]  # where its factors hold
+
+    def holds_in(self, portion: Portion) -> bool:
+        return _place_of(portion.run) in self.places
 
 
 class Explained(NamedTuple):
@@ -123,8 +128,8 @@ def _findings(
     outside = [place for bit, place in enumerate(places) if not rule.places >> bit & 1]
     unexcused = union(place.failing - known[place.run.id].tests for place in inside)
     # A test that fails in all these places for another reason says nothing about this one.
-    telling = union([group.tests, *(place.results.works for place in inside)])
-    for typed_as, piece, others_passing, contrast in split(group.tests, telling):
+    working = union(place.results.works for place in inside)
+    for typed_as, piece, contrast in split(group.tests, group.tests | working):
         typed_factors = {name: values[0] for name, values in typed_as.items()}
         factors = dict(rule.factors) | typed_factors
         explanation = Explanation(
@@ -135,7 +140,7 @@ def _findings(
             + [factors | {name: value} for name, values in typed_as.items() for value in values[1:]],
             failed=sum(place.failing.intersection_cardinality(piece) for place in inside),
             passed_elsewhere=sum(place.results.works.intersection_cardinality(piece) for place in outside),
-            others_passing=others_passing,
+            others_passing=len(_of_type(working, typed_factors, inside, tests)),
             twins=_twins(inside, outside, piece) if "device" in factors else [],
             known=len(piece - unexcused),
             examples=tests.sample(piece, EXAMPLES).tests,
@@ -144,7 +149,22 @@ def _findings(
             only_there=not any(place.failing.intersect(piece) for place in outside),
             contrast=contrast,
         )
-        yield Finding(explanation, piece)
+        yield Finding(explanation, piece, frozenset(_place_of(place.run) for place in inside))
+
+
+def _place_of(run: RunRef) -> tuple[object, ...]:
+    return run.id, run.device, run.driver, run.toolchain
+
+
+def _of_type(
+    among: BitMap, factors: Mapping[str, str], places: Sequence[_Place], tests: SuiteTests
+) -> BitMap:
+    """As the filters by type and width pick them."""
+    if not factors:
+        return among
+    dtypes = [dtype for dtype in DTYPES if dtype == factors.get("dtype")]
+    width = int(factors["width"]) if "width" in factors else None
+    return among & tests.typed_in_any((place.results for place in places), dtypes, width)
 
 
 def _factors(run: RunRef, target: Target) -> dict[str, str]:
