@@ -18,7 +18,6 @@ from app.domain.dtypes import DTYPES
 from app.domain.status import EXECUTED, FAILING, STATUSES, WORKS, Counts, Status, count_of
 from app.pages.budget import COLUMNS, ROWS, Budget
 from app.pages.links import Links
-from app.pages.names import wrappable
 from app.pages.sparkline import sparkline
 from app.selection.filters import ENVIRONMENT, RunFilter
 from app.web import wording
@@ -29,9 +28,7 @@ from app.web.sessions import SESSION_COOKIE, csrf_token_of
 
 def _sentence(explanation: Explanation) -> Markup:
     def marked(value: str) -> str:
-        return Markup("<b>{}</b>").format(wrappable(value, 60)) + " (CPU)" * (
-            is_cpu(value) and value != "cpu"
-        )
+        return Markup("<b>{}</b>").format(clip(value, 60)) + " (CPU)" * (is_cpu(value) and value != "cpu")
 
     return Markup(explanation.sentence(marked))
 
@@ -74,7 +71,6 @@ _templates.filters |= {
     "sentence": _sentence,
     "steps": wording.directory_steps,
     "sparkline": sparkline,
-    "wrappable": wrappable,
     "failing": lambda counts: count_of(counts, FAILING),
     "works": lambda counts: count_of(counts, WORKS),
 }

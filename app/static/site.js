@@ -81,7 +81,19 @@ for (const failure of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) 
   });
 }
 
+// Browsers break a line at a space or a hyphen, but not where a name's words are joined.
+function letNamesWrap() {
+  for (const name of document.querySelectorAll(".test, h1.mono, .sentence b")) {
+    if (name.textContent.length <= 24 || name.children.length) continue;
+    const words = name.textContent.split(/(?<=[./@_]|::)(?=[A-Za-z]{3})/);
+    name.replaceChildren(...words.flatMap((word) => [word, document.createElement("wbr")]));
+  }
+}
+
+addEventListener("htmx:afterSwap", letNamesWrap);
+
 addEventListener("DOMContentLoaded", () => {
+  letNamesWrap();
   for (const line of document.querySelectorAll(".log mark")) {
     line.parentElement.scrollTop = line.offsetTop - line.parentElement.clientHeight / 3;
   }

@@ -257,11 +257,11 @@ def test_the_chooser_offers_only_drivers_that_can_be_compared(history):
     assert len(history.get("/compare/fleet", by="driver", base="6.3", head="6.4")["pairs"]) == 1
 
 
-def test_a_long_name_may_wrap_at_its_joints_and_no_message_takes_no_line(service):
+def test_the_lack_of_a_message_takes_no_line(service):
     name = "dEQP-VK.pipeline.msaa_offset.<i2x3>&amp;"
     run = service.upload({name: "FAIL", "short.name": ("FAIL", WRONG)})
     long, short = main_of(service.http.get(f"/runs/{run['id']}")).find_class("grow")
-    assert list(long.itertext()) == ["dEQP-VK.", "pipeline.", "msaa_", "offset.<i2x3>&amp;"]
+    assert list(long.itertext()) == [name]
     assert list(short.itertext()) == ["short.name", WRONG]
     found = service.http.get("/search?q=msaa")
     assert name in words(found) and "No message" not in words(found)
