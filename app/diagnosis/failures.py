@@ -14,7 +14,7 @@ from app.diagnosis.signatures import signature_of
 from app.domain.dtypes import TypeTag
 from app.domain.status import Status
 
-__all__ = ["Category", "Diagnosis", "diagnose", "diagnose_again", "says_nothing", "stand_in"]
+__all__ = ["Category", "Diagnosis", "Failure", "diagnose", "diagnose_again", "says_nothing", "stand_in"]
 
 MAX_MESSAGE = 300
 MAX_SIGNATURE = 200
@@ -52,6 +52,15 @@ _WINDOWS = {
     0x80000003: "SIGTRAP",
 }
 _NOT_FOUND = (127, 0xC0000135)  # a program, or on Windows a library
+
+
+class Failure(NamedTuple):
+    """What `diagnose` takes."""
+
+    status: Status
+    log: str
+    message: str
+    name: str
 
 
 class Diagnosis(NamedTuple):

@@ -2,13 +2,13 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from app.diagnosis.failures import stand_in
+from app.diagnosis.failures import Failure, stand_in
 from app.domain.dtypes import UNTYPED, TypeTag
 from app.domain.status import BY_CODE, CODE, FAILING, STATUSES, Status
 from app.formats import cases
@@ -38,6 +38,7 @@ class Budget:
 
     free_bytes: float = math.inf
     log_chars: int = 0
+    on_failure: Callable[[Failure], None] | None = None  # told of each as soon as it has its log
 
     def spend(self, size: int) -> None:
         self.free_bytes -= size
@@ -124,12 +125,14 @@ class ReportBuilder:
         if not rows or not log or log.isspace():
             return
         report, budget, log = self.report, self._budget, shorten(log)
-        limit = MAX_LOGS if report.statuses[rows[0]] in _FAILING_CODES else MAX_LOGS_NOT_FAILING
-        if budget.log_chars + len(log) <= limit:
+        is_failing = report.statuses[rows[0]] in _FAILING_CODES
+        if budget.log_chars + len(log) <= (MAX_LOGS if is_failing else MAX_LOGS_NOT_FAILING):
             budget.log_chars += len(log)
             budget.spend(sys.getsizeof(log) + _ENTRY_BYTES * len(rows))
             for row in rows:
                 report.logs[row] = log
+                if is_failing and budget.on_failure:
+                    budget.on_failure(report.failure(row, BY_CODE[report.statuses[row]]))
             return
         self.warn("The logs are too large in all, so later ones were left out. Every result counts.")
         for row in rows:

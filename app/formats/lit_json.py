@@ -27,10 +27,11 @@ STATUSES = {
 _CODES = {word: CODE[status] for word, status in STATUSES.items()}
 
 
-class _Test(msgspec.Struct, gc=False):
+# In lit's own order, which the decoder tries first.
+class _Test(msgspec.Struct, kw_only=True, gc=False):
     code: str
-    name: str
     elapsed: Any = None
+    name: str
     output: str | None = None
     metrics: Any = None
 

@@ -2,14 +2,20 @@
 
 from array import array
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import xxhash
 from msgspec import Raw, msgpack
 
+from app.diagnosis.failures import Failure
 from app.domain.dtypes import TypeTag
+from app.domain.status import Status
+
+HASHED_TOGETHER = 2**16
 
 
-@dataclass(slots=True)
+@dataclass
 class Report:
     """One file's results, in columns, because a file can hold millions.
 
@@ -34,6 +40,17 @@ class Report:
     # False where entries of one name are different tests or runs, so that a pass does not mend a failure.
     repeats_are_tries: bool = True
     device: str | None = None  # where the file names it
+
+    @cached_property
+    def names_digest(self) -> bytes:
+        """Knows a list again in a tenth of the time of looking at each name. For a finished report."""
+        digest = xxhash.xxh3_128()
+        for start in range(0, len(self.names), HASHED_TOGETHER):
+            digest.update(msgpack.encode(self.names[start : start + HASHED_TOGETHER]))
+        return digest.digest()
+
+    def failure(self, row: int, status: Status) -> Failure:
+        return Failure(status, self.logs.get(row, ""), self.messages.get(row, ""), self.names[row])
 
     def metrics_of(self, row: int) -> dict[str, Any]:
         return msgpack.decode(self.metrics[row], type=dict[str, Any]) if row in self.metrics else {}

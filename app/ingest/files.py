@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from app.diagnosis.failures import Failure
 from app.domain.status import CODE, FAILING
 from app.errors import BadInput, Refusal, TooLarge
 from app.formats import NoResults, count_roughly, gtest, read_report
@@ -39,10 +40,15 @@ class _Reading:
     left_out: list[str] = field(default_factory=list)
 
 
-def read_files(files: list[ResultFile], max_results: int, may_be_empty: bool) -> Report:
+def read_files(
+    files: list[ResultFile],
+    max_results: int,
+    may_be_empty: bool,
+    on_failure: Callable[[Failure], None] | None = None,
+) -> Report:
     if may_be_empty:
         files = [file for file in files if file.in_archive or file.path.stat().st_size]
-    reading = _read_within_memory(files, max_results)
+    reading = _read_within_memory(files, max_results, on_failure)
     _leave_out_job_logs(reading)
     if reading.left_out:
         named, more = reading.left_out[:MAX_NAMED], len(reading.left_out) - MAX_NAMED
@@ -68,7 +74,9 @@ def read_files(files: list[ResultFile], max_results: int, may_be_empty: bool) ->
     return whole
 
 
-def _read_within_memory(files: list[ResultFile], max_results: int) -> _Reading:
+def _read_within_memory(
+    files: list[ResultFile], max_results: int, on_failure: Callable[[Failure], None] | None
+) -> _Reading:
     """A fault at the end of large files is found before all that precedes it fills the memory."""
     size = sum(file.path.stat().st_size for file in files)
     # A large file's reader first counts its results. Here that is done for files that are large together.
@@ -76,9 +84,10 @@ def _read_within_memory(files: list[ResultFile], max_results: int) -> _Reading:
     if are_large and sum(count_roughly(file.path, max_results) for file in files) > max_results:
         raise _too_many(max_results)
     with suppress(TooHeavy):
-        return _read_each(files, max_results, partial(read_report, budget=Budget(UNPROVEN_BYTES)))
+        budget = Budget(UNPROVEN_BYTES, on_failure=on_failure)
+        return _read_each(files, max_results, partial(read_report, budget=budget))
     reading = _read_each(files, max_results, rehearse)
-    budget = Budget()
+    budget = Budget(on_failure=on_failure)
     for file in reading.reports:
         reading.reports[file] = read_report(file.path, max_results, budget)
     return reading

@@ -17,6 +17,7 @@ from typing import TypeVar
 
 from app.db.database import Database
 from app.db.outages import refusing_in_outages
+from app.diagnosis.assistant import AssistedDiagnoser, Diagnoser
 from app.errors import Unavailable
 from app.ingest.processes import collect_rarely, end_with_parent
 from app.ingest.storing import Delivery, ingest
@@ -66,7 +67,7 @@ class UploadPool:
     async def store(self, delivery: Delivery, present: Callable[[Run], T]) -> tuple[T, bool]:
         """The run, presented by the process that has it in hand, and whether the upload is new."""
         if sum(file.path.stat().st_size for file in delivery.files) < SMALL_BYTES:
-            return await asyncio.to_thread(_ingest, self._database, delivery, present)
+            return await asyncio.to_thread(_ingest, self._database, delivery, present, Diagnoser())
         pool, url = self._pool, self._database.url.render_as_string(hide_password=False)
         try:
             return await asyncio.wrap_future(pool.submit(_ingest_at, url, delivery, present))
@@ -90,17 +91,24 @@ def _remove_forgotten_spools() -> None:
 
 def _prepare_process(spool: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the service drains us
+    _diagnoser()
     collect_rarely()
     end_with_parent(lambda: shutil.rmtree(spool, ignore_errors=True))
 
 
 _database_at = cache(Database)
+_diagnoser = cache(AssistedDiagnoser)
 
 
 def _ingest_at(url: str, delivery: Delivery, present: Callable[[Run], T]) -> tuple[T, bool]:
-    return _ingest(_database_at(url), delivery, present)
+    try:
+        return _ingest(_database_at(url), delivery, present, _diagnoser())
+    finally:
+        _diagnoser().finish_upload()
 
 
-def _ingest(database: Database, delivery: Delivery, present: Callable[[Run], T]) -> tuple[T, bool]:
-    run, is_new = ingest(database, delivery)
+def _ingest(
+    database: Database, delivery: Delivery, present: Callable[[Run], T], diagnoser: Diagnoser
+) -> tuple[T, bool]:
+    run, is_new = ingest(database, delivery, diagnoser)
     return present(run), is_new

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache, cached
 
-from app.domain.name_lists import digest_of_names
 from app.domain.status import BY_CODE, CODE, FAILING, STATUSES, Status
 from app.domain.tries import FAILED_TRIES, TRIES, Tries, tries_of
 from app.formats import pytest_benchmark
@@ -61,7 +60,7 @@ def _sparse_columns(report: Report) -> tuple[dict[int, Any], ...]:
 
 def _fold(report: Report, decide: Callable[[list[Status]], tuple[int, Status]], rule: str | None) -> Report:
     """The run is warned of the `rule` that applied, if there is one to name."""
-    if _are_distinct(report.names):
+    if _names_are_distinct(report):
         return report
     repeated = _repeated(report.names)
     kept = np.ones(len(report.names), bool)
@@ -81,10 +80,10 @@ def _fold(report: Report, decide: Callable[[list[Status]], tuple[int, Status]], 
     return folded
 
 
-@cached(LRUCache(1024), key=digest_of_names, lock=Lock())
-def _are_distinct(names: list[str]) -> bool:
+@cached(LRUCache(1024), key=lambda report: report.names_digest, lock=Lock())
+def _names_are_distinct(report: Report) -> bool:
     """A suite mostly sends the same list again, and knowing it takes a tenth of the time of searching it."""
-    return not _repeated(names)
+    return not _repeated(report.names)
 
 
 def _repeated(names: list[str]) -> dict[str, list[int]]:

@@ -3,21 +3,24 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache, partial
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, insert, select
 
 from app.db.database import Database, Transaction
+from app.diagnosis.assistant import Diagnoser
 from app.domain.status import Status
 from app.errors import BadInput, Forbidden
 from app.formats import ONLY_FAILURES
 from app.formats.report import Report
 from app.formats.source import LARGE_FILE
 from app.ingest.derive import add_results, describe, set_results
+from app.ingest.diagnosing import diagnose_failures
 from app.ingest.files import ResultFile, read_files
 from app.ingest.job_results import count_for_job
 from app.ingest.joining import run_to_join
-from app.ingest.part_builder import BuiltPart, build_part, diagnose_failures
+from app.ingest.part_builder import BuiltPart, build_part
 from app.ingest.regressions import note_regressions
 from app.ingest.revisions import place_revision
 from app.ingest.upload import Upload
@@ -59,7 +62,7 @@ class Stored(NamedTuple):
     is_new: bool
 
 
-def ingest(database: Database, delivery: Delivery) -> Stored:
+def ingest(database: Database, delivery: Delivery, diagnoser: Diagnoser) -> Stored:
     upload, files = delivery.upload, delivery.files
     digest = upload.request_digest([file.digest for file in files])
     # A repeat is rare, and is worth a look of its own only where reading it again would take long.
@@ -69,11 +72,12 @@ def ingest(database: Database, delivery: Delivery) -> Stored:
                 return repeated
 
     # The slow work is done before the lock is taken, and again if other new names came first.
-    report = read_files(files, delivery.max_results, may_be_empty=bool(upload.error))
-    diagnoses = diagnose_failures(report)
+    report = read_files(files, delivery.max_results, bool(upload.error), diagnoser.foresee)
+    diagnoser.begin()
+    diagnosed = cache(partial(diagnose_failures, report, diagnoser))
     for attempt in range(1, NUMBERINGS + 1):
-        numbering = number_upload(database, upload.project_name, upload.suite, report.names, attempt > 1)
-        part = build_part(report, diagnoses, numbering)
+        numbering = number_upload(database, upload.project_name, upload.suite, report, attempt > 1)
+        part = build_part(report, diagnosed, numbering)
         with suppress(_Overtaken), database.write() as db:
             target = _target(db, lock_named_suite(db, upload.project_name, upload.suite), upload)
             if stored := _stored_before(db, digest):
@@ -81,7 +85,7 @@ def ingest(database: Database, delivery: Delivery) -> Stored:
             if not numbering.holds_for(db, target.suite):
                 if len(report.names) > RENUMBERED_LOCKED and attempt < NUMBERINGS:
                     raise _Overtaken
-                part = build_part(report, diagnoses, number_in_suite(db, target.suite, report.names))
+                part = build_part(report, diagnosed, number_in_suite(db, target.suite, report.names))
             stored = Stored(_write(db, target, delivery, _part_row(upload, report, digest, part), part), True)
             if upload.lease:  # last, so that the job's heartbeats do not wait for a large upload
                 count_for_job(db, upload, stored.run.id)

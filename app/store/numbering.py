@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import insert, select
 
 from app.db.database import Database, Transaction
-from app.domain.name_lists import digest_of_names
+from app.formats.report import Report
 from app.models import NameBlock, Suite
 from app.store.catalog import Catalog, begins_with, catalog_of, chained
 from app.store.names import Head, Names
@@ -21,7 +21,7 @@ from app.store.type_rules import TypeRules, type_tags_of
 
 # Few enough that a page reads little more than it shows, and enough to compress well.
 BLOCK_NAMES = 2048
-BYTES_A_TEST = 12  # of a Numbering
+BYTES_A_TEST = 16  # of a Numbering
 
 
 @dataclass
@@ -39,6 +39,13 @@ class Numbering:
     def order(self) -> NDArray[np.intp]:
         """The rows, by their numbers."""
         return np.argsort(self.numbers)
+
+    @cached_property
+    def ranks(self) -> NDArray[np.int32]:
+        """Each row's place in that order."""
+        ranks = np.empty(len(self.order), np.int32)
+        ranks[self.order] = np.arange(len(self.order))
+        return ranks
 
     def holds_for(self, db: Transaction, suite: Suite) -> bool:
         if self.new_blocks:
@@ -85,9 +92,9 @@ def number_tests(catalog: Catalog, rules: dict[str, Any], names: list[str]) -> N
     return Numbering(numbers.astype(np.uint32), joined(*type_tags), rules, len(known), known.digest, blocks)
 
 
-def number_upload(database: Database, project: str, suite: str, names: list[str], afresh: bool) -> Numbering:
+def number_upload(database: Database, project: str, suite: str, report: Report, afresh: bool) -> Numbering:
     """A suite mostly sends the same list again. What is remembered may be outdated, as `holds_for` tells."""
-    cache, key = database.caches.hashes, (project, suite, digest_of_names(names))
+    cache, key, names = database.caches.hashes, (project, suite, report.names_digest), report.names
     if not afresh and (remembered := cache.get(key)):
         return cast(Numbering, remembered)
     with database.read() as db:
