@@ -1,6 +1,8 @@
 """The JSON routes."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, FastAPI
+from starlette.routing import Match
+from starlette.types import Scope
 
 from app.api import (
     bisections,
@@ -23,9 +25,21 @@ from app.api import (
 
 PREFIX = "/api/v1"
 
-router = APIRouter(prefix=PREFIX)
+
+class _UnderPrefix(APIRouter):
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        """Spares each page a try of every route here."""
+        return super().matches(scope) if PREFIX in scope["path"] else (Match.NONE, {})
+
+
+def add_to(app: FastAPI) -> None:
+    # On its own, since FastAPI goes through all the routes around one at each level of routers.
+    app.include_router(uploads.router, prefix=PREFIX)
+    app.include_router(_others)
+
+
+_others = _UnderPrefix(prefix=PREFIX)
 for routes in (
-    uploads,
     exports,
     runs,
     names,
@@ -42,4 +56,4 @@ for routes in (
     fleet,
     bisections,
 ):
-    router.include_router(routes.router)
+    _others.include_router(routes.router)

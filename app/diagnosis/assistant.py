@@ -33,6 +33,9 @@ class Diagnoser:
     def diagnose(self, failures: Sequence[Failure]) -> list[Diagnosis]:
         return [diagnose(*failure) for failure in failures]
 
+    def finish_upload(self) -> None:
+        """Also one that was refused."""
+
 
 class AssistedDiagnoser(Diagnoser):
     """The assistant is never waited for: what it has not answered is done here. It may be slow, or gone."""

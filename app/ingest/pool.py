@@ -25,8 +25,9 @@ from app.models import Run
 
 # Below this, the work holds Python's lock for a few milliseconds, and need not wait behind a large file.
 SMALL_BYTES = 256 * 1024
-# Half of the cores stay with the pages and the database.
-PROCESSES = min(4, max(1, (os.cpu_count() or 1) // 2))
+CORES = os.cpu_count() or 1
+# Half of the cores stay with the pages and the database, but for the time that logs take to diagnose.
+PROCESSES = min(4, max(1, CORES // 2))
 SPOOL_PREFIX = "chipboard-spool-"
 FORGOTTEN_SECONDS = 24 * 3600
 
@@ -97,7 +98,7 @@ def _prepare_process(spool: Path) -> None:
 
 
 _database_at = cache(Database)
-_diagnoser = cache(AssistedDiagnoser)
+_diagnoser = cache(AssistedDiagnoser if CORES > 1 else Diagnoser)
 
 
 def _ingest_at(url: str, delivery: Delivery, present: Callable[[Run], T]) -> tuple[T, bool]:

@@ -42,7 +42,7 @@ class Budget:
     def write(self, chunks: Iterable[str]) -> bytes:
         written = self._written
         for chunk in chunks:
-            encoded = chunk.encode(errors="replace")
+            encoded = chunk.encode("utf-8", "replace")
             if len(written) + len(encoded) > PAGE_BYTES:
                 return bytes(written) + b"<p>The rest is too large to show. The API has all of it.</p>"
             written += encoded

@@ -1,5 +1,6 @@
 """Every address in a page is made here, so that the site also works under a path prefix."""
 
+from functools import lru_cache
 from urllib.parse import quote, urlencode
 
 from fastapi import Request
@@ -22,8 +23,8 @@ class Links:
         """Leaves out what is None, false or empty, and joins a list with commas."""
         if not query:
             return self._root + path
-        given = {name: _text(value) for name, value in query.items() if value}
-        return self._root + path + (f"?{urlencode(given, safe=',/:')}" if given else "")
+        given = "&".join([_pair(name, _text(value)) for name, value in query.items() if value])
+        return self._root + path + (f"?{given}" if given else "")
 
     def here(self, **changes: object) -> str:
         """This page from its first row, with some parameters changed."""
@@ -44,3 +45,8 @@ def _text(value: object) -> str:
     if isinstance(value, list):
         return ",".join(map(str, value))
     return "true" if value is True else str(value)[:LONGEST_VALUE]
+
+
+@lru_cache(1024)  # a page's links mostly share their parameters
+def _pair(name: str, value: str) -> str:
+    return urlencode({name: value}, safe=",/:")

@@ -60,7 +60,8 @@ def create_app(settings: Settings, database: Database, uploads: UploadPool | Non
     app.state.settings, app.state.database, app.state.metrics = settings, database, metrics
     app.state.uploads = uploads or UploadPool(database)
     answer_failures(app)
-    for router in (api.router, monitoring.router, openapi.router):
+    api.add_to(app)
+    for router in (monitoring.router, openapi.router):
         app.include_router(router)
     pages.add_to(app)
     return app

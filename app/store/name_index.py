@@ -4,7 +4,7 @@ import re
 import sys
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TypeVar, cast
 
 import numpy as np
@@ -38,10 +38,11 @@ def _next_directory(name: str, start: int) -> str | None:
     return None
 
 
-def _with_numbers_in_order(name: str) -> list[str]:
+@lru_cache(4 * SORT_NATURALLY)  # the same tests fail in run after run
+def _with_numbers_in_order(name: str) -> str:
     parts = _NUMBER.split(name)
     parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
-    return parts
+    return "\0".join(parts)
 
 
 class NameIndex:

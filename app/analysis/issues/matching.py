@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 import xxhash
 from pyroaring import BitMap
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from app.analysis.suite_tests import SuiteTests
 from app.db.database import Transaction
@@ -77,6 +77,8 @@ _ISSUES = (
     .where(KnownIssue.slower.is_(None))
     .order_by(KnownIssue.id)
 )
+_OF_SUITE = _ISSUES.where(KnownIssue.suite_id == bindparam("id"))
+_OF_ID = _ISSUES.where(KnownIssue.id == bindparam("id"))
 
 
 def is_expired(issue: KnownIssue | _Issue) -> bool:
@@ -99,10 +101,10 @@ def match_issues(
 ) -> dict[int, Known]:
     """By run id."""
     known = {run.id: Known() for run in runs}
-    chosen = KnownIssue.suite_id == tests.suite.id if only_issue is None else KnownIssue.id == only_issue
+    query, of_id = (_OF_SUITE, tests.suite.id) if only_issue is None else (_OF_ID, only_issue)
     issues = [
         issue
-        for issue in map(_Issue._make, db.connection().execute(_ISSUES.where(chosen)).all())
+        for issue in map(_Issue._make, db.connection().execute(query, {"id": of_id}).all())
         if (with_expired or not is_expired(issue)) and not is_too_vague(issue.pattern, issue.signature)
     ]
     if not issues:
