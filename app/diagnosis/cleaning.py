@@ -10,15 +10,23 @@ _SPELT_ESCAPE = re.compile(
     r"|\[\d[\d;]{0,20}m|\[m(?!\w)"
 )
 _RESET = re.compile(r"\[(?:0?0?|39)m\b|\[0m")
-_TIME = r"\[?(?:\d{4}-\d\d-\d\dT[\d:.]{8,20}Z|(?:[A-Z][a-z]{2} \d\d )?\d\d:\d\d:\d\d(?=[] ]))\]? ?"
-_PREFIX = re.compile(rf"^(?:{_TIME}|\[rank\d+\]: ?)", re.MULTILINE)
-_CTEST_PREFIX = re.compile(r"(?:test \d+\n)?(?: +Start +\d+: .*\n+)?(\d{1,6}:) .*\n\1\s")
-_INDENTED_LIT = ("  # ", "  Exit Code: ")  # as ninja and CI actions pass it on
+_PREFIXES = (
+    r"\[?(?:\d{4}-\d\d-\d\dT[\d:.]{8,20}Z|(?:[A-Z][a-z]{2} \d\d )?\d\d:\d\d:\d\d(?=[] ]))\]? ?",  # CI
+    r"\[\d{4}-\d\d-\d\d [\d:.]{8,20}\] ",
+    r"\[rank\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>:",  # torchrun and mpirun
+    r"#\d+ \d+\.\d+ ",  # docker build
+    r"\d\d-\d\d [\d:.]{12} +\d+ +\d+ [VDIWEF] [\w.-]+ *: ",  # logcat
+)
+_PREFIX = re.compile(f"^(?:{'|'.join(_PREFIXES)})", re.MULTILINE)
+# CTest's number for a test, or a build tool's name for a step. A log's first lines may have none.
+_TAG = re.compile(r"(?:.*+\n){0,4}?(\d{1,6}:|[a-z][\w.+-]*>|\[(?:ctest|build|test)\]) .*\n\1\s")
 _MARGIN = re.compile(r"^(?:# \| |E {3,})", re.MULTILINE)
 
 _RAISED = re.compile(r"\nE(?= |$)(.*)", re.MULTILINE)
 _BARE_ASSERT = re.compile(r"^(?:>|   ) +(assert .*)\n(?: *[~^]+\n)?((?:E +)?AssertionError)$", re.MULTILINE)
 _BARE_ERROR = re.compile(r"AssertionError(?<!: AssertionError)$", re.MULTILINE)
+# pytest's summary names the test before what it raised.
+_SUMMED_UP = re.compile(r"^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S+::.*? - (?=[\w.]+:|assert )", re.MULTILINE)
 _EXCEPTION = re.compile(r" +[\w.]+(?:Error|Exception)\b")
 _HANDLED = "\nDuring handling of the above exception"
 _CASE_BEGUN, _CASE_PASSED = "[ RUN      ]", "[       OK ]"
@@ -35,10 +43,10 @@ def plain(text: str) -> str:
         text = _SPELT_ESCAPE.sub("", text)
     if _PREFIX.match(text) or (has_bracket and "[rank" in text):
         text = _PREFIX.sub("", text)
-    if text.startswith(_INDENTED_LIT):
+    if text.startswith("  "):  # as ninja and CI actions pass it on
         text = textwrap.dedent(text)
-    if numbered := _CTEST_PREFIX.match(text):
-        text = re.sub(f"(?m)^{numbered[1]}(?: |$)", "", text)  # an editor trims the space of an empty line
+    if tagged := _TAG.match(text):
+        text = re.sub(f"(?m)^{re.escape(tagged[1])}(?: |$)", "", text)  # an editor trims an empty line
     return text
 
 
@@ -55,6 +63,8 @@ def own_words(output: str) -> str:
         output = output.partition("\nInput was:\n")[0]
     if "[" in output and _CASE_PASSED in output:
         output = _without_passed_cases(output)
+    if "::" in output and " - " in output:
+        output = _SUMMED_UP.sub("", output)
     if "A" in output and _BARE_ERROR.search(output):
         output = _BARE_ASSERT.sub(r"\2: \1", output)
     last = output.rfind("\nE   ") if "E" in output else -1

@@ -5,7 +5,17 @@ from typing import NamedTuple
 
 from app.diagnosis.cleaning import own_words, plain, without_handled
 from app.diagnosis.filecheck import miss_line
-from app.diagnosis.finder import BARE, Finding, Rank, Scan, category_of, is_outcome, line_at, one_line
+from app.diagnosis.finder import (
+    BARE,
+    UNSPECIFIC,
+    Finding,
+    Rank,
+    Scan,
+    category_of,
+    is_outcome,
+    line_at,
+    one_line,
+)
 from app.diagnosis.kinds import kind_of
 from app.diagnosis.log_lines import FailedCommand, failed_command, is_of_lit
 from app.diagnosis.log_values import elements_of, type_tag_of_log
@@ -30,8 +40,7 @@ _DEQP = re.compile(r"\b(?:dEQP|KHR|GTF)-\w+\.")
 _LONG_DIRECTORY = re.compile(r"(?<![\w.:/-])/[\w./+@-]{12,}/")
 _ABORTED = re.compile(r"Abort|abort|ABRT|ABORT|IOT instruction")
 _EDGE = 300
-_UNSPECIFIC = (None, Category.OTHER)
-_MILD = (*_UNSPECIFIC, Category.WRONG_VALUES)
+_MILD = (*UNSPECIFIC, Category.WRONG_VALUES)
 _COMPARED_WORDS = 6
 _ONLY_EXIT = re.compile(
     r"(?:The test|\S+) exited with status \S+|(?:.*error: )?command failed with exit status: \S+"
@@ -140,7 +149,7 @@ def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
         category = kind_of(in_output.below(found.at), None)
     if category in _MILD and _died(status, command, log):
         return line, Category.CRASH
-    if category in _UNSPECIFIC:
+    if category in UNSPECIFIC:
         category = _category_in(around, Rank.OUTCOME) or _by_command(command)
     return line, category
 

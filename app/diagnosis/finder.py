@@ -24,6 +24,7 @@ _CONTROLS = bytes.maketrans(bytes([*range(32), 127]), b" " * 33)
 _CARET = re.compile(rb"\n[ \t|~]*\^")
 _OF_DRIVER = "command failed"  # a compiler's driver words its tools' failures as errors of its own
 _PASSED = (b" PASS", b" PASSED", b" Passed", b": OK", b"[OK]", b"[PASS]", b"[PASSED]")
+UNSPECIFIC = (None, Category.OTHER)
 _PLACE = re.compile(r"\S+:\d+:?")
 # Words that say no more than the status does.
 BARE = re.compile(
@@ -235,7 +236,7 @@ class Scan:
         if at - start > _LEAD_IN:
             start = text.find(b" ", at - _LEAD_IN, at) + 1 or at - _LEAD_IN
         line = line_at(text, start)
-        if rule.is_outcome or (rule.written.category and _OF_DRIVER not in line):
+        if rule.is_outcome or (rule.written.category not in UNSPECIFIC and _OF_DRIVER not in line):
             return line
         return None if BARE.fullmatch(line) or (self._fitting.any_outcome and is_outcome(line)) else line
 

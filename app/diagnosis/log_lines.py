@@ -9,6 +9,7 @@ from app.diagnosis.cleaning import plain
 _EXECUTED = "# executed command: "
 _FAILED = re.compile(r"\n# error: command failed with exit status: (0x[0-9a-fA-F]{1,8}|-?\d{1,10})")
 _EXIT_CODE = re.compile(r"Exit Code: (-?\d{1,10})$", re.MULTILINE)
+_HEADINGS = ("Script:", "FAIL: ", "TIMEOUT: ", "*****")  # above the exit code, at any distance
 _BROKEN_PIPE = (-13, 141)
 _LIT_FRAME = re.compile(
     r"\n(?:# (?:[.`]---|note: |error: |executed |RUN: )|--$|Command Output \(|# command (?:output|stderr):"
@@ -83,7 +84,7 @@ def failed_command(log: str) -> FailedCommand:
 
 
 def _exit_code(log: str) -> re.Match[str] | None:
-    return _EXIT_CODE.search(log, 0, len(log) if log.startswith(("Script:", "FAIL: ", "*****")) else 200)
+    return _EXIT_CODE.search(log, 0, len(log) if log.startswith(_HEADINGS) else 200)
 
 
 def _last_executed(log: str) -> FailedCommand:

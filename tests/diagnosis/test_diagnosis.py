@@ -14,6 +14,7 @@ def failure(log="", message="", name="suite :: dir/some_test.cpp", status=Status
     return diagnose(status, log, message, name)
 
 
+LIMIT = "Reached timeout of 9 seconds"
 MISSED = "CHECK: expected string not found: %1 = call i32 @f() "
 
 
@@ -153,6 +154,13 @@ def test_filechecks_message_has_the_check_and_nothing_of_its_input():
             "Value of: ok Actual: false",
         ),
         (">           f()\nE           KeyError: 1\nE            +  where 1 = f()", "KeyError: 1"),
+        ("FAILED a.py::test_sum[f16] - KeyError: 'n'", "KeyError: 'n'"),
+        ("FAILED [0.1s] a.py::T::b - AssertionError: \nNot equal", "AssertionError: Not equal"),
+        ("FAILED a.py::b - CompileError: see below\nk.mlir:1:2: error: bad op", "k.mlir:1:2: error: bad op"),
+        ("OpenCL error: clBuildProgram gave -11\nk.cl:1:2: error: no type", "k.cl:1:2: error: no type"),
+        ("SKIPPED [1] a.py:3: out of memory\nKeyError: 1", "KeyError: 1"),
+        ("2 cases\n7: a.cc:9: Failure\n7: Value of: ok\n7:   Actual: false", "Value of: ok Actual: false"),
+        ("TIMEOUT: s :: a (1 of 9)\n" + "step\n" * 50 + f"Exit Code: -9\nTimeout: {LIMIT}", LIMIT),
         ("[rank1]: Traceback:\n[rank1]: KeyError: 1", "KeyError: 1"),
         ("KeyError: 1\n\nDuring handling of the above exception, another:\n\nOSError: no", "OSError: no"),
         ('  File "a.py", line 1\n    assert a == b\nAssertionError', "AssertionError: assert a == b"),
@@ -275,7 +283,7 @@ def test_a_long_directory_leaves_room_for_the_reason() -> None:
     assert diagnose(Status.FAIL, line, "", "a").message == "RuntimeError: [pool.cpp:9] no GPUs detected"
 
 
-@pytest.mark.parametrize("margin", ["  ", "31: "])
+@pytest.mark.parametrize("margin", ["  ", "31: ", "blas> ", "[ctest] ", "#9 0.41 ", "[1,0]<stderr>:"])
 def test_a_margin_does_not_change_how_a_log_is_read(margin):
     log = lit_log(command("./run", 1, stderr="RuntimeError:\n\nthe queue is gone"))
     with_margin = "\n".join(f"{margin}{line}".rstrip() for line in log.split("\n"))
