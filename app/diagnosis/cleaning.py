@@ -26,7 +26,7 @@ _RAISED = re.compile(r"\nE(?= |$)(.*)", re.MULTILINE)
 _BARE_ASSERT = re.compile(r"^(?:>|   ) +(assert .*)\n(?: *[~^]+\n)?((?:E +)?AssertionError)$", re.MULTILINE)
 _BARE_ERROR = re.compile(r"AssertionError(?<!: AssertionError)$", re.MULTILINE)
 # pytest's summary names the test before what it raised.
-_SUMMED_UP = re.compile(r"^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S+::.*? - (?=[\w.]+:|assert )", re.MULTILINE)
+_SUMMED_UP = re.compile(r"\n(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S+::.*? - (?=[\w.]+:|assert )")
 _EXCEPTION = re.compile(r" +[\w.]+(?:Error|Exception)\b")
 _HANDLED = "\nDuring handling of the above exception"
 _CASE_BEGUN, _CASE_PASSED = "[ RUN      ]", "[       OK ]"
@@ -64,7 +64,7 @@ def own_words(output: str) -> str:
     if "[" in output and _CASE_PASSED in output:
         output = _without_passed_cases(output)
     if "::" in output and " - " in output:
-        output = _SUMMED_UP.sub("", output)
+        output = _SUMMED_UP.sub("\n", f"\n{output}")[1:]
     if "A" in output and _BARE_ERROR.search(output):
         output = _BARE_ASSERT.sub(r"\2: \1", output)
     last = output.rfind("\nE   ") if "E" in output else -1

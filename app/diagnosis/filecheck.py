@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 NEAREST = " ~~"  # in lines.toml, between the check and the input's line that is most like it
 
 _MISS = re.compile(
-    r"[\w-]+: ((?:expected|excluded) string (?:not )?found|is (?:not )?on the [\w ]+):? ?(.*?)"
+    r"[\w-]++: ((?:expected|excluded) string (?:not )?found|is (?:not )?on the [\w ]+):? ?(.*?)"
     r"(?: \(the input (has `.*|lacks `.*|is an empty module)\))?"
 )
 _WILDCARD = r"\{\{.*?\}\}+|\[\[.*?\]\]+"
@@ -17,7 +17,8 @@ _NOISE = re.compile(
 )
 _KEYWORD = re.compile(r"\b[A-Za-z_][\w.-]*\w")
 _KEYWORDS_KEPT = 3
-_TOKEN = re.compile(rf"@?(?:{_WILDCARD})|[%#!][\w.]+|(@?[\w.$-]+)")  # a group for those that are no variables
+# A group for those that are no variables. It is first, since most are none.
+_TOKEN = re.compile(rf"(@?[\w.$-]+)|[%#!][\w.]+|@?(?:{_WILDCARD})", re.ASCII)
 _WORD = re.compile(r"(?![vsarifu]\d+$)[A-Za-z_][\w.-]*")
 _MANGLED = re.compile(r"_Z(\d{1,3})")
 _ANYTHING = re.compile(r"\{\{\.[*+]\}\}")

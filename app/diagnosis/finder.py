@@ -89,7 +89,6 @@ class _Fitting(Struct, frozen=True):
 
     by_rank: list[list[_Rule]]
     first_with_category: _Rule | None
-    any_ignoring: bool
     any_outcome: bool
 
 
@@ -98,13 +97,10 @@ class _Rulebook:
         written = line_rules()
         in_order = [(rank, rule) for rank in Rank for rule in getattr(written, rank.name.lower())]
         self._rules = [_Rule(place, *one) for place, one in enumerate(in_order)]
+        # The words of these two are so common that they would slow the passes over a whole log.
         self.ignores = set_of(map(_pattern, written.ignore)).Match
-        # Their words are so common that they would slow the passes over a whole log.
         self.doubts = set_of(map(_pattern, written.doubt)).Match
-        patterns: list[tuple[_Rule | None, str]] = [
-            *((rule, pattern) for rule in self._rules for pattern in rule.written.match),
-            *((None, pattern) for rule in written.ignore for pattern in rule.match),
-        ]
+        patterns = [(rule, pattern) for rule in self._rules for pattern in rule.written.match]
         # A pattern that waits for the rest of its line multiplies the states of all those beside it.
         self._sets = [[one for one in patterns if (".*" in one[1]) is waits] for waits in (False, True)]
         self._prompt, self._waiting = (
@@ -122,7 +118,6 @@ class _Rulebook:
         return _Fitting(
             [[rule for rule in rules if rule.rank is rank] for rank in Rank],
             next((rule for rule in rules if rule.written.category), None),
-            None in found,
             any(rule.is_outcome for rule in rules),
         )
 
@@ -175,7 +170,8 @@ class Scan:
             line = one_line(raw)
             if BARE.fullmatch(line) or before.startswith(b'  File "') or is_outcome(line):
                 continue
-            if Scan(line).first(Rank.HINT) or _is_doubtful(raw[:LONGEST_LINE]):
+            may_hint = _fitting_line(line).by_rank[Rank.HINT]
+            if (may_hint and Scan(line).first(Rank.HINT)) or _is_doubtful(raw[:LONGEST_LINE]):
                 return line
             if not (left := left - 1):
                 break
@@ -188,8 +184,9 @@ class Scan:
 
     def _first_by(self, rule: _Rule, before: int, tries: int) -> Finding | None:
         text, end = self.text, 0
+        limit = before + _READ_AHEAD if rule.spans_lines else before
         for _ in range(min(tries, _MOST_READS) if rule.reader else tries):
-            if (found := rule.search(text, end)) is None:
+            if (found := rule.search(text, end, limit)) is None:
                 break
             at = found.start()
             if (start := text.rfind(b"\n", 0, at) + 1) >= before:
@@ -211,9 +208,7 @@ class Scan:
 
     def _is_quotation(self, start: int, at: int, end: int) -> bool:
         text = self.text
-        if self._fitting.any_ignoring and _rulebook().ignores(
-            text[max(start, at - LONGEST_LINE) : min(end, at + _SEEN_BY_IGNORING)]
-        ):
+        if _rulebook().ignores(text[max(start, at - LONGEST_LINE) : min(end, at + _SEEN_BY_IGNORING)]):
             return True
         if text.endswith(_PASSED, start, end):  # a check that held may print its error too
             return True
@@ -238,7 +233,7 @@ class Scan:
         line = line_at(text, start)
         if rule.is_outcome or (rule.written.category not in UNSPECIFIC and _OF_DRIVER not in line):
             return line
-        return None if BARE.fullmatch(line) or (self._fitting.any_outcome and is_outcome(line)) else line
+        return None if (self._fitting.any_outcome and is_outcome(line)) or BARE.fullmatch(line) else line
 
 
 @lru_cache(1 << 7)  # an upload's failures mostly share a few lines

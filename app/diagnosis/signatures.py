@@ -9,7 +9,8 @@ from app.diagnosis.rules import masks
 # A digit inside a word stays (f16, gfx90a), and so does a small number that names an error.
 _NUMBER = re.compile(
     r"\d(?<!\w\d)(?<!code \d)(?<!status \d)(?<!signal \d)(?<!code -\d)(?<!error -\d)(?<!returns: -\d)"
-    r"\w*(?:\.\d\w*)*(?:(?<=\d[eE]|[\da-f]p)[+-]\d+)?"
+    r"\w*(?:\.\d\w*)*(?:(?<=\d[eE]|[\da-f]p)[+-]\d+)?",
+    re.ASCII,  # which is much quicker
 )
 # Vulkan's validation layers name the rule that was broken, by a number that must stay.
 _NAMED_RULE = re.compile(r"VUID-[\w-]+")
@@ -27,7 +28,7 @@ def _without_name(line: str, name: str) -> str:
     stem, _, ending = file.rpartition(".")
     for part in (name, path, file, stem, ending):
         # A name that is a plain word, such as "load", may be in the line by chance.
-        if part in line and len(part) > 3 and not part.isalpha() and not part.isdigit():
+        if len(part) > 3 and part in line and not part.isalpha() and not part.isdigit():
             line = _without_word(line, part)
     return line
 
