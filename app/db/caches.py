@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from cachetools import Cache, LRUCache, RRCache
 
@@ -18,11 +19,16 @@ METRIC_BYTES = 64 * MIB
 
 
 class SharedCache:
-    """For several threads. Two that miss together both do the work."""
+    """For several threads. Two that miss together both do the work, unless they hold `lock_for` it."""
 
     def __init__(self, kind: type[Cache[Hashable, Any]], room: int) -> None:
         self._entries = kind(room, getsizeof=lambda entry: entry[1])
         self._lock = threading.Lock()
+        self._work_locks = WeakValueDictionary[Hashable, threading.Lock]()
+
+    def lock_for(self, work: Hashable) -> threading.Lock:
+        with self._lock:
+            return self._work_locks.setdefault(work, threading.Lock())
 
     def get(self, key: Hashable) -> Any:
         with self._lock:

@@ -66,10 +66,13 @@ class Transaction(Session):
         """Caches an answer about a suite until anything in it changes. For readers only."""
         # The day counts, since known issues expire.
         key, state = (suite.id, question), (suite.stamp, suite.project.main_branch, now().date())
-        known_at, answer = self.database.caches.answers.get(key) or (None, None)
-        if known_at != state:
-            answer = work_out()
-            self.database.caches.answers.put(key, (state, answer))
+        answers = self.database.caches.answers
+        # An upload outdates an answer for all of its readers at once, and one of them can work for the rest.
+        with answers.lock_for((key, state)):
+            known_at, answer = answers.get(key) or (None, None)
+            if known_at != state:
+                answer = work_out()
+                answers.put(key, (state, answer))
         return cast(T, answer)
 
 
