@@ -11,7 +11,7 @@ _SPELT_ESCAPE = re.compile(
 )
 _RESET = re.compile(r"\[(?:0?0?|39)m\b|\[0m")
 _PREFIXES = (
-    r"\[?(?:\d{4}-\d\d-\d\dT[\d:.]{8,20}Z|(?:[A-Z][a-z]{2} \d\d )?\d\d:\d\d:\d\d(?=[] ]))\]? ?",  # CI
+    r"\[?(?:\d{4}-\d\d-\d\dT[\d:.]{8,20}Z|(?:[A-Z][a-z]{2} \d\d )?\d\d:\d\d:\d\d(?=[] ]))\]?[ \t]?",  # CI
     r"\[\d{4}-\d\d-\d\d [\d:.]{8,20}\] ",
     r"\[rank\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>:",  # torchrun and mpirun
     r"#\d+ \d+\.\d+ ",  # docker build
