@@ -43,7 +43,7 @@ def old_rules(service, monkeypatch):
     def storing(category=Category.OTHER):
         kind[0] = category
         with monkeypatch.context() as patch:
-            patch.setattr("app.ingest.part_builder.diagnose", by_last_line)
+            patch.setattr("app.diagnosis.assistant.diagnose", by_last_line)
             yield
         with service.database.write() as db:
             db.execute(update(Cause).values(rules_version=0))
