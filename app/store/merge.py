@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pyroaring import BitMap
 
 from app.domain.status import FAILING, STATUSES, WORKS, Status
+from app.store.lineage import Lineage, Origin
 from app.store.packing import joined, union
 from app.store.result_set import ResultSet
 
@@ -14,6 +15,27 @@ class Attempt(NamedTuple):
     number: int
     results: ResultSet
     repeat: bool = False
+
+
+class Merged(NamedTuple):
+    results: ResultSet
+    won: list[BitMap]  # for each part, the tests whose result it decides
+
+
+def merge_run(parts: Sequence[tuple[Origin, ResultSet]]) -> Merged:
+    """Each job's tries become one result, and between jobs the worse stands."""
+    attempts = [Attempt(origin.attempt, results, origin.repeat) for origin, results in parts]
+    jobs = Lineage([origin for origin, _ in parts]).jobs()
+    merged = [merge_tries([attempts[place] for place in job]) for job in jobs]
+    if len(merged) == 1:
+        return merged[0]
+    won, pieces = [BitMap() for _ in parts], []
+    worst = deciding([Attempt(1, one.results) for one in merged])
+    for job, one, tests in zip(jobs, merged, worst, strict=True):
+        pieces.append(one.results.only(tests))
+        for place, own in zip(job, one.won, strict=True):
+            won[place] |= own & tests
+    return Merged(side_by_side(pieces), won)
 
 
 def deciding(parts: Sequence[Attempt]) -> list[BitMap]:
@@ -35,7 +57,8 @@ def deciding(parts: Sequence[Attempt]) -> list[BitMap]:
     return won
 
 
-def merge(parts: Sequence[Attempt], won: Sequence[BitMap]) -> ResultSet:
+def merge_tries(parts: Sequence[Attempt]) -> Merged:
+    won = deciding(parts)
     pieces = [part.results.only(tests) for part, tests in zip(parts, won, strict=True)]
     merged = side_by_side(pieces)
     # Within one attempt a failure beats a pass, so any failure of a test that passed is an earlier one.
@@ -43,7 +66,8 @@ def merge(parts: Sequence[Attempt], won: Sequence[BitMap]) -> ResultSet:
     if any(part.repeat for part in parts):
         flaky |= merged.failing & union(part.results.works for part in parts)
     by_status = {status: tests - flaky for status, tests in merged.by_status.items()}
-    return ResultSet(by_status | {Status.FLAKY: merged[Status.FLAKY] | flaky}, merged.reported, merged.logged)
+    by_status[Status.FLAKY] = merged[Status.FLAKY] | flaky
+    return Merged(ResultSet(by_status, merged.reported, merged.logged), won)
 
 
 def side_by_side(pieces: Sequence[ResultSet]) -> ResultSet:

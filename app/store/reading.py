@@ -14,7 +14,8 @@ from app.models import Cause, Part, RunResults
 from app.store.blocks import BlockReader, Lookup
 from app.store.breakdown import Breakdown, unpack_breakdown
 from app.store.causes import CAUSE_COLUMNS, current_causes
-from app.store.merge import Attempt, deciding
+from app.store.lineage import Origin
+from app.store.merge import merge_run
 from app.store.packing import union
 from app.store.result_set import ResultSet
 
@@ -27,14 +28,16 @@ class StoredPart(NamedTuple):
     id: int
     attempt: int
     repeat: bool
+    shard: int
+    partial: bool
     device: str | None
     driver: str | None
     toolchain: str | None
     results: ResultSet
 
-    @property
-    def as_attempt(self) -> Attempt:
-        return Attempt(self.attempt, self.results, self.repeat)
+
+def origin_of(part: Part | StoredPart) -> Origin:
+    return Origin._make(getattr(part, name) for name in Origin._fields)
 
 
 class Contribution(NamedTuple):
@@ -47,9 +50,9 @@ class Contribution(NamedTuple):
 # Built once, since nearly every page runs them, and building takes longer than running.
 _RESULTS = select(RunResults.run_id, RunResults.results).where(among(RunResults.run_id, "ids"))
 _BREAKDOWNS = select(RunResults.run_id, RunResults.breakdown).where(among(RunResults.run_id, "ids"))
-_PART_HEADS = select(
-    Part.run_id, Part.id, Part.attempt, Part.repeat, Part.device, Part.driver, Part.toolchain
-).where(among(Part.run_id, "ids"))
+_PART_HEADS = select(Part.run_id, *(getattr(Part, name) for name in StoredPart._fields[:-1])).where(
+    among(Part.run_id, "ids")
+)
 # The digest decides ties, and does not depend on the order of arrival.
 _PARTS = _PART_HEADS.add_columns(Part.results).order_by(Part.digest)
 _CAUSES = select(*CAUSE_COLUMNS).where(among(Cause.part_id, "ids"))
@@ -111,7 +114,7 @@ def load_contributions(
             to_read.append(run_id)
             parts_to_read += len(heads[run_id])
     for run_id, parts in load_parts(db, to_read).items():
-        won = deciding([Attempt(part.attempt, part.results.only(wanted), part.repeat) for part in parts])
+        won = merge_run([(origin_of(part), part.results.only(wanted)) for part in parts]).won
         contributions[run_id] = [
             Contribution(part, tests) for part, tests in zip(parts, won, strict=True) if tests
         ]

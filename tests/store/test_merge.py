@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from pyroaring import BitMap
 
 from app.domain.status import FAILING, STATUSES, Status
-from app.store.merge import Attempt, deciding, merge
+from app.store.merge import Attempt, merge_tries
 from app.store.result_set import ResultSet
 
 uploads = st.lists(
@@ -17,7 +17,7 @@ def result_set(statuses):
 
 def merged(parts):
     attempts = [Attempt(number, result_set(statuses)) for number, statuses in parts]
-    results = ResultSet.unpack(merge(attempts, deciding(attempts)).pack())
+    results = ResultSet.unpack(merge_tries(attempts).results.pack())
     assert sum(results.counts().values()) == len(results.tests)
     return results.statuses_of(results.tests)
 
