@@ -78,6 +78,7 @@ def run(
         info=given,
         filter=pattern,
         only=tuple(only or ()),
+        only_is_typed=rerun is None,
         repeat=repeat,
         retries=retries,
         timeout=timeout,

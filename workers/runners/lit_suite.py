@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,6 +43,8 @@ def plan(call: SuiteCall, devices: Sequence[Device]) -> list[PlannedRun]:
         raise NoSuchTestsError(
             f"None of the {len(tests)} tests of {call.named.name} matches what was asked for."
         )
+    if options.only_is_typed:
+        _refuse_unknown(options.only, tests, call.named.name)
     runs = []
     for target, share, names in shares:
         shard = options.info.shard
@@ -59,11 +62,21 @@ def plan(call: SuiteCall, devices: Sequence[Device]) -> list[PlannedRun]:
 
 
 def _chosen(tests: Tests, options: Options) -> list[str]:
-    # A case is named TEST:CASE, and either part may hold colons.
-    starts = (name[: end.start()] for name in options.only for end in re.finditer(":|$", name))
-    only = {start for start in starts if start in tests} if options.only else tests
+    only = {test for name in options.only for test in _meant_by(name, tests)} if options.only else tests
     pattern = options.filter_engine.compile(options.filter or "")
     return [name for name in tests if name in only and pattern.search(name)]
+
+
+def _meant_by(name: str, tests: Tests) -> list[str]:
+    """A case is named TEST:CASE, and either part may hold colons."""
+    return [start for end in re.finditer(":|$", name) if (start := name[: end.start()]) in tests]
+
+
+def _refuse_unknown(names: Iterable[str], tests: Tests, suite: str) -> None:
+    for name in names:
+        if not _meant_by(name, tests):
+            hint = "".join(f" The closest is {one!r}." for one in get_close_matches(name, tests, 1))
+            raise NoSuchTestsError(f"{suite} has no test {name!r}.{hint}")
 
 
 def _tool_versions(call: SuiteCall, target: Target, tests: Iterable[RunLines]) -> dict[str, str]:

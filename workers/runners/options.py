@@ -29,6 +29,8 @@ class Options:
     filter_engine: ModuleType = re
     # Exact names of results. A case stands for its test.
     only: tuple[str, ...] = ()
+    # A person typed them, so one that fits no test is a mistake, and not a test that has since gone.
+    only_is_typed: bool = False
     repeat: int = 1
     # None leaves these to the suite.
     retries: int | None = None

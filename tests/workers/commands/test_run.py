@@ -162,3 +162,9 @@ def test_doctor_says_what_can_run_and_what_to_install(lab):
         "hipcc ROCm's HIP SDK",
     ):
         assert any(row.startswith(start) for row in rows), start
+
+
+def test_a_misspelt_name_among_good_ones_is_refused(lab):
+    output = chipboard("run suite --only 'suite :: good.test' --only 'suite :: god.test'", status=2)
+    assert "no test 'suite :: god.test'. The closest is 'suite :: good.test'." in " ".join(output.split())
+    assert not list(lab.folder.glob("outbox/*.chipboard"))
