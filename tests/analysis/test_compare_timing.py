@@ -101,3 +101,13 @@ def test_another_time_unit_is_no_change(service):
     times = ({"cpu_time": 2e6, "time_unit": "ns"}, {"cpu_time": 2, "time_unit": "ms"})
     runs = [lab.timed(at, NODES[0], {"scan": 1}, {"scan": metrics}) for at, metrics in enumerate(times)]
     assert lab.between(*runs, metric="cpu_time") == {}
+
+
+@on_sqlite
+def test_google_benchmarks_cpu_time_has_its_unit(service):
+    lab = Lab(service)
+    times = ({"scan": {"cpu_time": 9 if at == 6 else 2, "time_unit": "ms"}} for at in range(7))
+    *_, base, head = (lab.timed(at, NODES[0], {"scan": 1}, own) for at, own in enumerate(times))
+    pair = service.get("/compare/timing", base=base, head=head, metric="cpu_time")
+    [moved] = lab.get("/compare/fleet/timing", base="r5", head="r6")["items"]
+    assert (pair["unit"], pair["higher"][0]["head"], moved["unit"]) == ("ns", 9e6, "ns")

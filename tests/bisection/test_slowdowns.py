@@ -83,3 +83,11 @@ def test_what_is_no_slowdown_is_refused(bench):
     ):
         answer = bench.ask(run, **request)
         assert (answer.status_code, words in answer.json()["detail"]) == (422, True)
+
+
+@on_sqlite
+def test_google_benchmarks_cpu_time_has_its_unit(bench):
+    TimingHost(bench.service, card(OWN), host="a").beat()
+    timed = {"gemm": {"code": "PASS", "metrics": {"cpu_time": 2, "time_unit": "ms"}}}
+    run = bench.history.main(LAST, timed, device=OWN)
+    assert bench.start(run, tests=["gemm"], metric="cpu_time", good="r0")["unit"] == "ns"

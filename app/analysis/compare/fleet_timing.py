@@ -9,7 +9,7 @@ from app.analysis.paging import CountedPage, Paging
 from app.analysis.runs.differences import labels_of
 from app.analysis.runs.summaries import RunSummary, get_runs, summary_of
 from app.analysis.suite_tests import NamedTest
-from app.analysis.timing.metrics import better_of, name_of, unit_by_name
+from app.analysis.timing.metrics import better_of, name_of
 from app.domain.metrics import Better
 from app.selection.filters import Selection
 from app.selection.lanes import model_of
@@ -59,11 +59,14 @@ def find_fleet_shifts(
     alike = [pair for pair in paired if model_of(pair.head.device) == model_of(pair.bases[0].device)]
     labels, pairs = labels_of([[runs[pair.head.id]] for pair in alike]), []
     moved = defaultdict[tuple[int, str | None, bool], dict[int, Shift]](dict)
+    units: dict[str | None, str | None] = {}
     for place, (pair, label) in enumerate(zip(alike, labels, strict=True)):
         base, head = runs[pair.bases[0].id], runs[pair.head.id]
         timed = TimedPair(db, base, head, pair.head.only)
         directed = [one for one in (None, *timed.metrics) if better_of(suite, one) is not Better.NEITHER]
         for metric, shifts in timed.shifts(directed, share).items():
+            if shifts and metric not in units:
+                units[metric] = timed.unit(metric, shifts)
             for shift in shifts:
                 is_better = (shift.ratio > 1) == (better_of(suite, metric) is Better.HIGHER)
                 moved[shift.test_id, metric, is_better][place] = shift
@@ -74,7 +77,7 @@ def find_fleet_shifts(
             test_id,
             next(iter(own.values())).name,
             name_of(metric),
-            unit_by_name(metric),
+            units[metric],
             is_better,
             median_low(shift.ratio for shift in own.values()),
             [own.get(place) for place in range(len(pairs))],

@@ -10,7 +10,7 @@ from pyroaring import BitMap
 from app.analysis.compare.like_runs import LikeRuns
 from app.analysis.runs.summaries import get_runs
 from app.analysis.suite_tests import NamedTest, SuiteTests
-from app.analysis.timing.metrics import better_of, unit_by_name
+from app.analysis.timing.metrics import better_of, unit_in_run
 from app.analysis.timing.noise import SECONDS_WITHOUT_NOISE
 from app.analysis.timing.rows import Floats, shown
 from app.db.database import Transaction
@@ -18,6 +18,7 @@ from app.domain.metrics import Better
 from app.domain.status import TIMED
 from app.models import Run
 from app.store.blocks import all_durations
+from app.store.catalog import split_test_id
 from app.store.metrics import metric_names, metric_values
 from app.store.packing import Numbers, bitmap_of, numbers_of
 from app.store.reading import load_contributions, load_results
@@ -58,7 +59,7 @@ def find_shifts(
         pair.metrics,
         higher=[shift for shift in shifts if shift.ratio > 1],
         lower=[shift for shift in shifts[::-1] if shift.ratio < 1],
-        unit=unit_by_name(metric),
+        unit=pair.unit(metric, shifts),
         better=better_of(runs[head_id].target.suite, metric),
     )
 
@@ -112,11 +113,16 @@ class TimedPair:
             _Side(db, head, results[head.id], in_head),
         )
         self._like_runs = LikeRuns(db, base, head.id)
+        self._db, self._head_id = db, head.id
         self.compared = 0  # the pairs of values that `shifts` has seen
 
     @cached_property
     def metrics(self) -> list[str]:
         return sorted(self._head.metrics())
+
+    def unit(self, metric: str | None, shifts: Sequence[Shift]) -> str | None:
+        number = split_test_id(shifts[0].test_id)[1] if shifts else None
+        return unit_in_run(self._db, self._tests.suite.id, self._head_id, number, metric)
 
     def shifts(self, metrics: Sequence[str | None], share: float) -> dict[str | None, list[Shift]]:
         """Those that moved by at least the share, either way."""

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
+from pyroaring import BitMap
+
+from app.db.database import Transaction
 from app.domain import metrics
 from app.domain.metrics import Better, meaning_of
 from app.models import Suite
+from app.store.reading import block_reader, load_contributions, load_results
 
 DURATION = "duration"
 
@@ -35,9 +39,15 @@ def better_of(suite: Suite, reported: str | None) -> Better:
     return Better(suite.metric_directions.get(name_of(reported), _meaning_by_name(reported).better))
 
 
-def unit_by_name(reported: str | None) -> str | None:
-    """Where no result is at hand. Only a result tells the unit of Google Benchmark's times."""
-    return _meaning_by_name(reported).unit or None
+def unit_in_run(
+    db: Transaction, suite_id: int, run_id: int | None, number: int | None, reported: str | None
+) -> str | None:
+    """Only a result tells the unit of Google Benchmark's times, so one is read if the name has none."""
+    if (unit := _meaning_by_name(reported).unit) or reported is None or run_id is None or number is None:
+        return unit or None
+    contributions = load_contributions(db, load_results(db, [run_id]), BitMap([number]))[run_id]
+    own = block_reader(db, suite_id, contributions).metrics()
+    return metrics.unit_of(reported, next(iter(own.values()), {})) or None
 
 
 def _meaning_by_name(reported: str | None) -> metrics.Meaning:

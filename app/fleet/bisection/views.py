@@ -9,7 +9,7 @@ from typing import Literal
 from sqlalchemy import select
 
 from app.analysis.suite_tests import SuiteTests
-from app.analysis.timing.metrics import reported_as, unit_by_name
+from app.analysis.timing.metrics import reported_as, unit_in_run
 from app.db.database import Transaction
 from app.domain.fields import RunKind
 from app.domain.tries import Tries
@@ -188,7 +188,10 @@ def summary_of(
         suite=bisection.suite.name,
         commit_count=len(commits) - 1 if commits else None,
         test_count=len(bisection.tests),
-        unit=bisection.metric and unit_by_name(reported_as(bisection.metric)),
+        unit=bisection.metric
+        and unit_in_run(
+            db, bisection.suite_id, bisection.run_id, bisection.tests[0], reported_as(bisection.metric)
+        ),
         state=JobState(bisection.state),
         culprits=culprits,
         ranges=ranges,
