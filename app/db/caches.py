@@ -16,6 +16,7 @@ CATALOG_BYTES = 64 * MIB
 NAME_BYTES = 256 * MIB
 HASH_BYTES = 128 * MIB
 METRIC_BYTES = 64 * MIB
+TIMING_BYTES = 64 * MIB
 
 
 class SharedCache:
@@ -50,6 +51,7 @@ class Caches:
         self.answers = SharedCache(LRUCache, ANSWERS)
         self.catalogs = SharedCache(LRUCache, CATALOG_BYTES)
         self.names = SharedCache(LRUCache, NAME_BYTES)
+        self.timings = SharedCache(LRUCache, TIMING_BYTES)
         # These are read from first to last, and an LRU that is a little too small would miss every one.
         self.hashes = SharedCache(RRCache, HASH_BYTES)
         self.metrics = SharedCache(RRCache, METRIC_BYTES)

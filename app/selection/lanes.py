@@ -6,8 +6,9 @@ toolchain, while two that run side by side are two lanes.
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -55,6 +56,7 @@ class _Stint(NamedTuple):
     software: Software
 
 
+@lru_cache(1024)
 def model_of(device: str | None) -> str | None:
     """A name that does not end as the workers' do says nothing of its model, and is taken for one."""
     return device and _PLACE_OF_CARD.sub("", device)
@@ -70,21 +72,31 @@ def timed_of(db: Transaction, runs: Sequence[RunRef]) -> list[Timed]:
         {run.id: run for run in runs},
         defaultdict[int, dict[tuple[str | None, ...], list[int]]](dict),
     )
-    for run_id, part_id, device, driver, toolchain in db.connection().execute(_PARTS, {"ids": listed(by_id)}):
+    rows = db.connection().execute(_PARTS, {"ids": listed(by_id)}).all()
+    for run_id, part_id, device, driver, toolchain in rows:
         run = by_id[run_id]
         under = (model_of(device or run.device), run.driver or driver, run.toolchain or toolchain)
         found[run_id].setdefault(under, []).append(part_id)
     return [
-        Timed(run._replace(driver=driver, toolchain=toolchain), model, tuple(part_ids))
+        Timed(_under(run, driver, toolchain), model, tuple(part_ids))
         for run in in_time(runs)
         for (model, driver, toolchain), part_ids in found[run.id].items()
     ]
 
 
+def _under(run: RunRef, driver: str | None, toolchain: str | None) -> RunRef:
+    is_same = (driver, toolchain) == (run.driver, run.toolchain)  # as nearly always, and a copy is slow
+    return run if is_same else run._replace(driver=driver, toolchain=toolchain)
+
+
 def lanes_of(db: Transaction, runs: Sequence[RunRef]) -> list[Lane]:
     """For runs of one target."""
+    return lanes_among(timed_of(db, runs))
+
+
+def lanes_among(timed: Iterable[Timed]) -> list[Lane]:
     by_model = defaultdict(list)
-    for one in timed_of(db, runs):
+    for one in sorted(timed, key=lambda one: (one.run.revision_time, one.run.order)):
         by_model[one.model or ""].append(one)
     return [lane for _, own in sorted(by_model.items()) for lane in _by_software(own)]
 

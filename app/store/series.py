@@ -35,16 +35,18 @@ def read_columns(
     db: Transaction, suite_id: int, contributions: Sequence[Contribution], span: range
 ) -> Iterator[tuple[int, Column]]:
     """Of the tests whose numbers are in the span. Each comes with its contribution's place."""
-    within = BitMap(span)
+    within, inside = BitMap(span), np.pad(np.ones(len(span), bool), 1)
     for start in range(0, len(contributions), PARTS_AT_ONCE):
         blocks: dict[Place, tuple[int, Numbers, NDArray[np.bool_]]] = {}
         for place, (part, tests) in enumerate(contributions[start : start + PARTS_AT_ONCE], start):
             if not (wanted := tests & within):
                 continue
-            is_wanted, own = np.zeros(len(span) + 2, bool), part.results.tests
-            is_wanted[numbers_of(wanted).astype(np.intp) - (span.start - 1)] = True
+            # Mostly few are left out, and only the part's own tests are looked up.
+            is_wanted, own = inside.copy(), part.results.tests
+            is_wanted[numbers_of((own & within) - wanted).astype(np.intp) - (span.start - 1)] = False
             first, last = ((own.rank(number) - 1) // BLOCK_TESTS for number in (wanted.min(), wanted.max()))
-            numbers = numbers_of(own[first * BLOCK_TESTS : (last + 1) * BLOCK_TESTS])
+            low, high = own[first * BLOCK_TESTS], own[min((last + 1) * BLOCK_TESTS, len(own)) - 1]
+            numbers = numbers_of(own & BitMap(range(low, high + 1)))  # a slice would go test by test
             for position in range(first, last + 1):
                 in_block = numbers[(position - first) * BLOCK_TESTS :][:BLOCK_TESTS]
                 blocks[part.id, position] = place, in_block, is_wanted

@@ -40,6 +40,10 @@ class KnownSlowdowns:
     def __bool__(self) -> bool:
         return bool(self._known)
 
+    @property
+    def times(self) -> list[datetime]:
+        return [known.since for known in self._known]
+
     def about(
         self, name: str, metric: str, type_tag: TypeTag, target: Target, driver: str | None
     ) -> Iterator[KnownSlowdown]:

@@ -16,6 +16,7 @@ from app.analysis.issues.slowdowns import KnownSlowdowns
 from app.analysis.paging import CountedPage, Paging
 from app.analysis.suite_tests import NamedTest, SuiteTests
 from app.analysis.timing.found import suite_changes
+from app.analysis.timing.keeping import Sought
 from app.analysis.timing.noise import worse_by
 from app.analysis.timing.rows import Flags, Ints, shown
 from app.analysis.timing.steps import LEAST_AFTER, LEAST_BEFORE
@@ -98,7 +99,11 @@ class Changes:
         if where.test is not None:
             number = self._tests.number_of(self._db, where.test)
             self._wanted = BitMap([] if number is None else [number])
-        self._all = suite_changes(self._db, self._tests, self._wanted, seconds)
+        self._known = KnownSlowdowns(self._db, self._tests.suite)
+        # What a known slowdown allows is measured from its own revision.
+        since = selection.where.since and min([selection.where.since, *self._known.times])
+        sought = Sought(self._wanted, since, selection.where.until, seconds)
+        self._all = suite_changes(self._db, self._tests, sought)
         self._fitting = np.flatnonzero(self._fit_runs() & self._fit_tests())
         self.worse_count = int((self._all.worse_by[self._fitting] > 0).sum())
         self.better_count = len(self._fitting) - self.worse_count
@@ -207,10 +212,6 @@ class Changes:
             possible_causes=[PossibleCause(one.name, one.before, one.after) for one in move.updates],
             known_issue=self._issue_of(place) if share > 0 and self._known else None,
         )
-
-    @cached_property
-    def _known(self) -> KnownSlowdowns:
-        return KnownSlowdowns(self._db, self._tests.suite)
 
     def _issue_of(self, place: int) -> IssueLink | None:
         rows, moves, row = self._all.rows, self._all.moves, self._all.rows[place]

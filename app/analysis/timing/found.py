@@ -1,19 +1,24 @@
 """All of a suite's changes, as columns."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
-from pyroaring import BitMap
 
 from app.analysis.suite_tests import SuiteTests
-from app.analysis.timing.keeping import current_changes
+from app.analysis.timing.keeping import FoundInLane, Sought, current_changes
 from app.analysis.timing.metrics import Metric
 from app.analysis.timing.noise import worse_by
 from app.analysis.timing.rows import Flags, Floats, Ints
 from app.analysis.timing.windows import AT_END, AT_START, CHANGE, Found, Move
 from app.db.database import Transaction
-from app.store.packing import bitmap_of, numbers_of
+from app.store.packing import bitmap_of, numbers_of, unpack
+
+_BYTES_A_MOVE = 500
 
 Rows = NDArray[np.void]
 
@@ -32,33 +37,61 @@ class SuiteChanges(NamedTuple):
     metrics: list[Metric]
     moves: list[PlacedMove]
     windows: int
-    pending: int  # those of them that are not worked out yet
+    pending: int  # those of them that were needed, and are not worked out yet
 
 
-def suite_changes(db: Transaction, tests: SuiteTests, wanted: BitMap | None, seconds: float) -> SuiteChanges:
-    lanes = current_changes(db, tests.suite, wanted, seconds)
-    pieces, metrics, moves = [np.empty(0, CHANGE)], dict[Metric, int](), list[PlacedMove]()
-    for lane, (target_id, windows) in enumerate(lanes):
-        for earlier, found in zip([None, *windows], windows, strict=False):
-            if found is None or not found.packed:
-                continue
-            rows = found.changes[~_told_before(earlier, found)]
-            places = [metrics.setdefault(metric, len(metrics)) for metric in found.metrics]
-            rows["metric"] = np.array(places)[rows["metric"]]
-            rows["move"] += len(moves)
-            moves += [PlacedMove(lane, target_id, found.model, move) for move in found.moves]
-            pieces.append(rows)
-    rows = np.concatenate(pieces)
+class _Joined(NamedTuple):
+    """Like a `Found`, for several."""
+
+    rows: Rows
+    metrics: list[Metric]
+    moves: list[PlacedMove]
+
+
+def suite_changes(db: Transaction, tests: SuiteTests, sought: Sought) -> SuiteChanges:
+    lanes, pending = current_changes(db, tests.suite, sought)
+    rows, metrics, moves = _joined(
+        db.database.caches.timings.fetch(
+            xxhash.xxh3_128_digest(msgspec.msgpack.encode((place, lane))),
+            partial(_of_lane, place, lane),
+            lambda own: own.rows.nbytes + _BYTES_A_MOVE * (len(own.moves) + len(own.metrics) + 1),
+        )
+        for place, lane in enumerate(lanes)
+    )
     is_higher = np.array([metric.higher_is_better for metric in metrics], bool)[rows["metric"]]
     return SuiteChanges(
         rows,
         worse_by(rows["before"].astype(float), rows["after"].astype(float), is_higher),
         _masks(tests, rows),
-        list(metrics),
+        metrics,
         moves,
         windows=sum(len(lane.windows) for lane in lanes),
-        pending=sum(found is None for lane in lanes for found in lane.windows),
+        pending=pending,
     )
+
+
+def _of_lane(place: int, lane: FoundInLane) -> _Joined:
+    windows = [unpack(packed, Found) if packed else None for packed in lane.windows]
+    return _joined(
+        _Joined(
+            found.changes[~_told_before(earlier, found)],
+            found.metrics,
+            [PlacedMove(place, lane.target_id, found.model, move) for move in found.moves],
+        )
+        for earlier, found in zip([None, *windows], windows, strict=False)
+        if found and found.packed
+    )
+
+
+def _joined(several: Iterable[_Joined]) -> _Joined:
+    pieces, metrics, moves = [np.empty(0, CHANGE)], dict[Metric, int](), list[PlacedMove]()
+    for own in several:
+        places = [metrics.setdefault(metric, len(metrics)) for metric in own.metrics]
+        pieces.append(rows := own.rows.copy())
+        rows["metric"] = np.array(places, np.uint32)[rows["metric"]]
+        rows["move"] += len(moves)
+        moves += own.moves
+    return _Joined(np.concatenate(pieces), list(metrics), moves)
 
 
 def _told_before(earlier: Found | None, found: Found) -> Flags:

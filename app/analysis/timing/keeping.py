@@ -1,21 +1,23 @@
 """Keeps a suite's windows stored. A reader works out for itself any that is not there yet."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
 import msgspec
 from pyroaring import BitMap
-from sqlalchemy import Integer, cast, delete, func, select
+from sqlalchemy import delete, select
 
-from app.analysis.timing.windows import METHOD, Found, Window, find_changes, windows_of
+from app.analysis.timing.searching import OutOfTime, packed_changes
+from app.analysis.timing.sources import lanes_on, summaries
+from app.analysis.timing.windows import METHOD, Window, windows_of
 from app.db.database import Database, Transaction
-from app.models import Part, Project, Run, Suite, TimingIndex, TimingWindow
+from app.models import Project, Suite, TimingIndex, TimingWindow
 from app.models.suites import MAIN_BRANCH
-from app.selection.lanes import in_series, lanes_of
-from app.selection.runs import find_refs
 from app.store.packing import pack, unpack
 
 # A reader leaves the rest to the task, and says so.
@@ -30,9 +32,18 @@ class _Listed(msgspec.Struct, array_like=True):
     lanes: list[list[bytes]]  # their digests
 
 
+class Sought(NamedTuple):
+    """What a reader needs. Other changes may be left out."""
+
+    tests: BitMap | None
+    since: datetime | None
+    until: datetime | None
+    seconds: float  # for searching
+
+
 class FoundInLane(NamedTuple):
     target_id: int
-    windows: list[Found | None]  # oldest first; None for one that is not worked out yet
+    windows: list[bytes | None]  # each a packed `Found`, oldest first, or None if it is not worked out yet
 
 
 class _Plan(NamedTuple):
@@ -41,31 +52,21 @@ class _Plan(NamedTuple):
     missing: list[Window]  # the newest first
 
 
-class _OutOfTime(Exception):
-    pass
-
-
-def current_changes(
-    db: Transaction, suite: Suite, wanted: BitMap | None, seconds: float
-) -> list[FoundInLane]:
-    """With `wanted`, other tests' changes may be left out. It searches for at most `seconds`."""
-    plan, end = _plan(db, suite), time.monotonic() + min(seconds, READING_SECONDS)
+def current_changes(db: Transaction, suite: Suite, sought: Sought) -> tuple[list[FoundInLane], int]:
+    """And how many windows that were needed are left to the task."""
+    plan, end = _plan(db, suite), time.monotonic() + min(sought.seconds, READING_SECONDS)
     rows = select(TimingWindow.digest, TimingWindow.changes).where(TimingWindow.suite_id == suite.id)
-    found = {digest: unpack(packed, Found) for digest, packed in db.connection().execute(rows)}
-
-    def check_time() -> None:
-        if time.monotonic() > end:
-            raise _OutOfTime
-
-    with suppress(_OutOfTime):
-        for window in plan.missing:
-            check_time()
-            found[window.digest] = find_changes(db, suite, window, check_time, wanted)
-    return [
-        FoundInLane(target_id, [found.get(digest) for digest in lane])
+    packed = dict(db.connection().execute(rows).all())
+    needed = [window for window in plan.missing if window.touches(sought.since, sought.until)]
+    for window in needed:
+        with suppress(OutOfTime):
+            packed[window.digest] = packed_changes(db, suite, window, end, wanted=sought.tests)
+    lanes = [
+        FoundInLane(target_id, [packed.get(digest) for digest in lane])
         for target_id, listed in sorted(plan.targets.items())
         for lane in listed.lanes
     ]
+    return lanes, sum(window.digest not in packed for window in needed)
 
 
 def _plan(db: Transaction, suite: Suite) -> _Plan:
@@ -75,32 +76,16 @@ def _plan(db: Transaction, suite: Suite) -> _Plan:
         db.connection().scalars(select(TimingWindow.digest).where(TimingWindow.suite_id == suite.id))
     )
     targets, missing = {}, []
-    for target_id, summary in _summaries(db, suite).items():
+    for target_id, summary in summaries(db, suite).items():
         listed = known.get(target_id)
         if not (listed and listed.summary == summary and stored.issuperset(chain(*listed.lanes))):
-            runs = find_refs(db, Run.target_id == target_id, *in_series(suite))
-            lanes = [windows for lane in lanes_of(db, runs) if (windows := list(windows_of(suite, lane)))]
+            cut = (list(windows_of(suite, lane)) for lane in lanes_on(db, suite, target_id))
+            lanes = list(filter(None, cut))
             listed = _Listed(summary, [[window.digest for window in lane] for lane in lanes])
             missing += [window for window in chain(*lanes) if window.digest not in stored]
         targets[target_id] = listed
     missing.sort(key=lambda window: window.lane[-1][0].run.revision_time, reverse=True)
     return _Plan(targets, stored, missing)
-
-
-def _summaries(db: Transaction, suite: Suite) -> dict[int, bytes]:
-    """Parts never change, and their ids only grow. A revision moves only when it is first given a time."""
-    figures = (
-        func.count(),
-        func.sum(Part.id),
-        func.max(Part.id),
-        func.sum(cast(Run.revision_time_given, Integer)),
-    )
-    query = select(Run.target_id, *figures).join(Part).where(*in_series(suite)).group_by(Run.target_id)
-    settings = (METHOD, suite.project.main_branch, suite.metric_directions)
-    return {
-        target_id: msgspec.msgpack.encode((settings, list(map(int, own))), order="sorted")
-        for target_id, *own in db.connection().execute(query)
-    }
 
 
 def outdated_suites(db: Transaction) -> dict[int, int]:
@@ -118,8 +103,8 @@ def outdated_suites(db: Transaction) -> dict[int, int]:
 def store_changes(
     database: Database,
     suite_id: int,
-    between: Callable[[], None] = lambda: None,
-    seconds: float = float("inf"),
+    give_way: Callable[[], None] = lambda: None,
+    seconds: float = math.inf,
 ) -> None:
     """With no lock held. Each window is stored as it is done, so a stop after `seconds` loses nothing."""
     with database.read() as db:
@@ -127,7 +112,7 @@ def store_changes(
         plan, end = _plan(db, suite), time.monotonic() + seconds
         for window in plan.missing:
             row = {"suite_id": suite_id, "digest": window.digest}
-            changes = pack(find_changes(db, suite, window, between))
+            changes = packed_changes(db, suite, window, give_way=give_way)
             db.info.pop("results", None)
             with database.write() as writing:
                 writing.execute(writing.insert_new(TimingWindow).values(**row, changes=changes))

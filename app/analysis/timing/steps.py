@@ -1,5 +1,6 @@
 """Finds where series step to another level and stay there. docs/timings.md gives the method."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -52,16 +53,18 @@ class _Series(NamedTuple):
     scaled: Floats  # and those in units of the noise, with 0 past the end
 
 
-def find_steps(values: Floats, is_duration: Flags) -> Steps:
-    """By row, then oldest first."""
+def find_steps(values: Floats, is_duration: Flags, between: Callable[[], None] = lambda: None) -> Steps:
+    """By row, then oldest first. `between` is called after each batch of rows."""
     found = [Steps(*np.empty((3, 0), np.intp), *np.empty((3, 0)))]
     with np.errstate(all="ignore"):
         likely = np.zeros(len(values), bool)
         for rows in _batches(_ever_moves(values)):
             likely[rows] = _may_step(_prepare(closed_up(values[rows])))
+            between()
         for rows in _batches(likely):
             steps = _steps_in(values[rows], is_duration[rows])
             found.append(steps._replace(row=rows[steps.row]))
+            between()
     return Steps._make(map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -86,8 +89,11 @@ def _steps_in(values: Floats, is_duration: Flags) -> Steps:
 def _prepare(values: Floats) -> _Series:
     counts, levels = counts_of(values), _logarithms(values)
     noise = _jitter(levels, counts)
+    # With each revision's values side by side, since NumPy is slow along rows as short as these.
+    levels = np.asfortranarray(levels)
     calm = _without_outliers(levels, counts, noise)
-    scaled = (calm - calm[:, :1]) / noise[:, None]
+    scaled = calm - calm[:, :1]
+    scaled /= noise[:, None]
     scaled[np.isnan(scaled)] = 0
     return _Series(values, counts, levels, calm, scaled)
 
@@ -109,7 +115,8 @@ def _logarithms(values: Floats) -> Floats:
 
 def _jitter(levels: Floats, counts: Ints) -> Floats:
     """From the differences of neighbours, less the largest fifth, so that steps and outliers add nothing."""
-    jumps = np.sort(np.abs(np.diff(levels, axis=1)), axis=1)
+    jumps = np.abs(np.diff(levels, axis=1))
+    jumps.sort()
     kept = (counts - 1) * 4 // 5
     mean = picked(np.cumsum(jumps, axis=1), kept - 1) / kept
     return np.maximum(mean / 0.79, _FINEST_NOISE).astype(levels.dtype)  # 0.79 for normal noise
@@ -136,12 +143,15 @@ def _without_outliers(levels: Floats, counts: Ints, noise: Floats) -> Floats:
 def _may_step(series: _Series) -> Flags:
     """Some stretch stands out from the whole. It spares most series the search."""
     scaled, counts = series.scaled, series.counts
-    totals = np.pad(np.cumsum(scaled, axis=1), ((0, 0), (1, 0)))
-    taken = np.minimum(np.arange(totals.shape[1]), counts[:, None]).astype(totals.dtype)
-    totals -= taken * (totals[:, -1] / counts.astype(totals.dtype))[:, None]
+    totals, lengths = np.zeros((scaled.shape[1] + 1, len(scaled)), scaled.dtype), counts.astype(scaled.dtype)
+    for place, column in enumerate(scaled.T):
+        np.add(totals[place], column, out=totals[place + 1])
+    totals -= np.minimum(np.arange(len(totals), dtype=totals.dtype)[:, None], lengths) * (
+        totals[-1] / lengths
+    )
     found = np.zeros(len(scaled), bool)
     for width in (width for width in _WIDTHS if width < scaled.shape[1]):
-        largest = np.abs(totals[:, width:] - totals[:, :-width]).max(axis=1)
+        largest = np.abs(totals[width:] - totals[:-width]).max(axis=0)
         found |= largest**2 > PENALTY * width * np.maximum(1 - width / counts, 0.5)
     return found
 

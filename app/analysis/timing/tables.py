@@ -1,7 +1,7 @@
 """Reads the series of some runs into tables, a bounded number of tests at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -53,7 +53,7 @@ class LaneReader:
         self._columns, self._contributions = _counted(db, self.timed, wanted)
         self._places: dict[str | None, int | None] = {}
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self, between: Callable[[], None] = lambda: None) -> Iterator[Table]:
         left, rows = union(tests for _, tests in self._contributions), CELLS // len(self.timed)
         while left:
             # How many metrics a test has is not known before the first block.
@@ -64,11 +64,14 @@ class LaneReader:
             for source, column in read_columns(self._db, self._suite.id, self._contributions, span):
                 if (place := self._place_of(column)) is not None:
                     by_metric[place].append((self._columns[source], column))
+                between()
             several, height = list[Table](), 0
             while by_metric:
                 several.append(self._table(span, *by_metric.popitem()))
                 if (height := height + len(several[-1].numbers)) >= rows or not by_metric:
-                    yield Table(*map(np.concatenate, zip(*several, strict=True)))
+                    yield (
+                        Table(*map(np.concatenate, zip(*several, strict=True))) if several[1:] else several[0]
+                    )
                     several, height = [], 0
 
     def _place_of(self, column: Column) -> int | None:
@@ -82,13 +85,14 @@ class LaneReader:
         return self._places[column.metric]
 
     def _table(self, span: range, metric: int, columns: Sequence[tuple[int, Column]]) -> Table:
-        offsets = [column.numbers.astype(np.intp) - span.start for _, column in columns]
+        offsets = [np.subtract(column.numbers, span.start, dtype=np.intp) for _, column in columns]
         is_held = np.zeros(len(span), bool)
-        is_held[np.concatenate(offsets)] = True
+        for own in offsets:
+            is_held[own] = True
         numbers, rows = np.flatnonzero(is_held) + span.start, np.cumsum(is_held) - 1
         values = np.full((len(self.timed), len(numbers)), np.nan, np.float32)
         for (place, column), own in zip(columns, offsets, strict=True):
-            values[place][rows[own]] = column.values
+            values[place][own if len(numbers) == len(span) else rows[own]] = column.values
         return Table(numbers.astype(np.uint32), np.full(len(numbers), metric), values.T)
 
     def is_higher_better(self, table: Table) -> Flags:

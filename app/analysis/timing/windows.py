@@ -78,6 +78,12 @@ class Window(NamedTuple):
     lane: Lane  # the part of it that is read
     own: range  # places in that
 
+    def touches(self, since: datetime | None, until: datetime | None) -> bool:
+        """Whether a change that it reports may lie between them, to the second."""
+        told = self.lane[max(self.own.start - MARGIN, 0) : self.own.stop + MARGIN]
+        first, last = told[0][0].run.revision_time, told[-1][-1].run.revision_time
+        return (since is None or last >= since) and (until is None or first.replace(microsecond=0) <= until)
+
 
 def windows_of(suite: Suite, lane: Lane) -> Iterator[Window]:
     """The last takes all that is left, until the next would have enough after its start."""
@@ -99,12 +105,13 @@ def windows_of(suite: Suite, lane: Lane) -> Iterator[Window]:
 def find_changes(
     db: Transaction, suite: Suite, window: Window, between: Callable[[], None], wanted: BitMap | None = None
 ) -> Found:
-    """`between` is called after each table, to give way or to give up."""
+    """`between` is called at the start and then every few milliseconds, to give way or to give up."""
+    between()
     reader, own = LaneReader(db, suite, window.lane, wanted), window.own
     found, width = [np.empty(0, CHANGE)], len(reader.timed)
-    for table in reader.tables():
+    for table in reader.tables(between):
         values = reader.by_revision(table)
-        steps = find_steps(values, reader.is_duration(table))
+        steps = find_steps(values, reader.is_duration(table), between)
         steps = steps.only((steps.first >= own.start - MARGIN) & (steps.first < own.stop + MARGIN))
         last, first = (
             reader.sources(table, values, steps.row, places) for places in (steps.last, steps.first)
@@ -117,7 +124,6 @@ def find_changes(
             steps.first >= own.stop - MARGIN
         )
         found.append(changes)
-        between()
     changes = np.concatenate(found)
     pairs, changes["move"] = np.unique(changes["move"], return_inverse=True)
     moves = [_move(reader.timed[pair // width], reader.timed[pair % width]) for pair in pairs.tolist()]
