@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from lxml import html
 
-from app.domain.status import WORKS
+from app.domain.status import FAILING, WORKS
 from app.web.wording import percent
 
 NUMBER = r"\d[\d,]*"
@@ -104,7 +104,7 @@ class Crawler:
 
     def _split(self, address):
         """The results that work, fail and are skipped."""
-        if (listed := self.listed(address)).results is not None:
+        if (listed := self.listed(address)).working is not None:
             return listed.working, listed.failing, listed.skipped
         return tuple(self.listed(_changed(address, status=one)).rows for one in ("works", "failing", "skip"))
 
@@ -143,7 +143,12 @@ class Crawler:
         if re.fullmatch(r"/runs/\d+", path):
             folded = re.findall(rf"({NUMBER}) victim", words("//td[starts-with(., 'Not listed')]"))
             heading = words("//*[@aria-label='Results']//thead")
-            return Listed(_number("# test", heading) + sum(_number("#", one) for one in folded))
+            rows = _number("# test", heading) + sum(_number("#", one) for one in folded)
+            shown = page.xpath("//*[@aria-label='Results']//td[1]/span/text()")
+            if len(shown) < rows:
+                return Listed(rows)
+            counts = (sum(status in kind for status in shown) for kind in (FAILING, WORKS, ["skip"]))
+            return Listed(rows, None, *counts)
         if paged := _number(
             r"^\S+ to \S+ of #", words("//*[@class='pager']/span[not(starts-with(., 'Col'))]")
         ):

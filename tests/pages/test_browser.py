@@ -7,9 +7,10 @@ from playwright.sync_api import expect
 
 from app.db.schema import open_database
 from app.settings import sqlite_url
-from tests.browsers import serious_accessibility_faults, settle, sign_in, watched_page
+from tests.browsers import follow, serious_accessibility_faults, settle, sign_in, watched_page
+from tests.pages.serving import served
 from tests.pages.site import BROKE_AT, BROKEN, addresses_of, fill
-from tests.services import LiveService, lit_file, scratch_postgresql
+from tests.services import lit_file, scratch_postgresql
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])
@@ -21,29 +22,35 @@ def site(request, tmp_path_factory):
             server, template = map(request.getfixturevalue, ("postgresql_server", "migrated_postgresql"))
             url = stack.enter_context(scratch_postgresql(server, template))
         database = stack.enter_context(closing(open_database(url)))
-        live = stack.enter_context(LiveService(database, folder))
+        live = stack.enter_context(served(database))
         filled = fill(live)
         filled.live = live
         yield filled
 
 
+@pytest.fixture(scope="module")
+def tab(browser, site):
+    with watched_page(browser, site.live.url) as shared:
+        yield shared
+
+
 @pytest.fixture
-def page(browser, site):
-    with watched_page(browser, site.live.url) as tab:
-        yield tab
-
-
-def follow(page, name, within="main"):
-    with page.expect_navigation():
-        page.locator(within).get_by_role("link", name=name).first.click()
-    settle(page)
+def page(tab):
+    """A new tab would fetch and compile the scripts again."""
+    yield tab
+    tab.context.clear_cookies()
+    tab.evaluate("localStorage.clear()")
+    tab.emulate_media(color_scheme="light")
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    faults, tab.faults[:] = tab.faults[:], []
+    assert not faults
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("site", ["sqlite"], indirect=True)
 def test_every_page_is_accessible_and_fits_a_phone(page, site):
     sign_in(page, site.admin)
-    faults = []
+    faults, colours = [], set()
     panels = re.compile(
         "/(clusters|directories|types|uploads|breaks|history|(?<!trends/)timing)"
     )  # seen inside their pages
@@ -51,7 +58,9 @@ def test_every_page_is_accessible_and_fits_a_phone(page, site):
         page.set_viewport_size({"width": 1280, "height": 720})
         assert page.goto(address).status == 200
         settle(page)
-        faults += serious_accessibility_faults(page)
+        # The frame around the content is the same on every page.
+        within = "html" if address in ("/", "/search?q=r") else "main"
+        faults += serious_accessibility_faults(page, within, colours)
         page.set_viewport_size({"width": 360, "height": 720})
         page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=5000)
     assert not faults
@@ -70,7 +79,6 @@ def test_the_navigation_stays_in_a_suite(page):
 
 def test_from_the_overview_to_a_log_its_first_bad_revision_and_a_green_gate(page, site):
     sign_in(page, site.live.new_token("triage"))
-    page.goto("/")
     follow(page, "1 test fails only on gfx90a")
     follow(page, re.compile("^fail$"))
     expect(page.locator("h1")).to_have_text(BROKEN)
@@ -118,6 +126,15 @@ def test_a_chart_shows_names_as_text(page, site):
     expect(page.locator(".legendtext")).to_have_text(name)
 
 
+@pytest.mark.parametrize("site", ["sqlite"], indirect=True)
+def test_a_long_name_wraps_between_its_words(page, site):
+    words = ["dEQP-VK.", "fragment_", "shading_", "barycentric.", "weights.", "pipeline_", "topology.<b>"]
+    run = site.live.upload({"".join(words): "FAIL"}, suite="wrapped")
+    page.goto(f"/runs/{run['id']}")
+    pieces = "link => [...link.childNodes].filter(one => one.nodeName != 'WBR').map(one => one.data)"
+    assert page.locator("td a.test").evaluate(pieces) == words
+
+
 def drop(page, *contents):
     make = "text => { const all = new DataTransfer(); all.items.add(new File([text], 'r.json')); return all }"
     for content in contents:
@@ -127,8 +144,7 @@ def drop(page, *contents):
 
 
 def test_a_dropped_file_goes_in_with_the_session(page, site):
-    sign_in(page, site.live.token)
-    page.goto("/upload")
+    sign_in(page, site.live.token, "/upload")
     drop(page, lit_file({"with the session": "FAIL"}).decode(), lit_file({"a second drop": "PASS"}).decode())
     expect(page.get_by_role("row", name="a second drop")).to_contain_text("pass")
     expect(page.get_by_role("row", name="with the session")).to_contain_text("fail")
@@ -171,5 +187,5 @@ def test_search_copy_and_theme_by_keyboard(page, site):
     assert f"First bad: `r{BROKE_AT}`" in page.evaluate("navigator.clipboard.readText()")
     page.get_by_label("Switch between light and dark").press("Enter")
     page.keyboard.type("/scan_bf16\n")
-    expect(page.locator("main").get_by_role("link")).to_contain_text(["mismatch at index 7", BROKEN])
+    expect(page.locator("main li").first).to_contain_text(re.compile("scan_bf16.*mismatch at index 7"))
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")

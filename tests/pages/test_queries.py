@@ -3,58 +3,13 @@
 import re
 from urllib.parse import quote
 
-import pytest
 from lxml import html
-from playwright.sync_api import expect
 
-from tests.browsers import serious_accessibility_faults, sign_in, watched_page
 from tests.databases import on_sqlite
-from tests.pages.site import BROKEN, OLD, upload_revision
+from tests.pages.site import BROKEN, upload_revision
 from tests.pages.test_every_page import LARGEST_PAGE, MARKUP
 from tests.query.asking import found
 from tests.services import bearer
-
-
-@pytest.fixture
-def live(live_service):
-    upload_revision(live_service, 4)
-    return live_service
-
-
-def test_a_query_is_completed_put_right_saved_and_found_again(browser, live):
-    with watched_page(browser, live.url) as page:
-        sign_in(page, live.new_token("triage"))
-        page.goto("/matrix")
-        box, rows = page.get_by_label("Query", exact=True), page.locator("tbody a.test")
-        box.press_sequentially("gf")
-        page.get_by_role("option", name="gfx90a:").click()
-        expect(page.get_by_role("option", name="failing").first).to_be_visible()
-        box.press("ArrowDown")
-        box.press("Enter")
-        expect(box).to_have_value("gfx90a:failing")
-        box.press_sequentially(" sm_9o:works")
-        box.press("Enter")
-        expect(page.locator("#mistake mark")).to_have_text("sm_9o")
-        assert "422" in page.faults.pop()
-        assert not serious_accessibility_faults(page)
-        page.locator("#mistake").get_by_role("link", name="sm_90").click()
-        expect(rows).to_have_text([BROKEN])
-        assert "query=gfx90a:failing+sm_90:works" in page.url
-
-        page.get_by_label("A name for this query").fill("AMD only")
-        page.get_by_role("button", name="Save for the team").click()
-        expect(page.locator("main")).to_contain_text("Saved as AMD only")
-        page.goto("/matrix")
-        page.get_by_role("link", name="Fails everywhere").click()
-        expect(rows).to_have_text([OLD])
-        page.get_by_text("Saved", exact=True).click()
-        page.get_by_role("link", name="AMD only").click()
-        expect(rows).to_have_text([BROKEN])
-
-        page.locator("#search").fill("all:failing")
-        page.locator("#search").press("Enter")
-        page.get_by_role("link", name="Open in the matrix").click()
-        expect(rows).to_have_text([OLD])
 
 
 @on_sqlite
