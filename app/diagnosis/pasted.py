@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 
 from app.diagnosis.cleaning import in_place, plain
 from app.diagnosis.failures import MAX_SIGNATURE, diagnose, says_nothing
@@ -11,6 +12,11 @@ from app.domain.status import Status
 _FEWEST_WORDS = 3
 _LONGEST_GAP = 16  # words, as of a path or of the parts of a check that a signature leaves out
 _MOST_LINES = 40
+_FEWEST_IN_A_ROW = 8  # words. Different errors of one runtime begin with the same four or five
+_MOST_GUESSED_NAMES = 5  # each costs a search of all names
+# A size that is printed in another unit is only another number.
+_UNITS = frozenset({"b", "bytes", "kb", "kib", "mb", "mib", "gb", "gib", "tb", "tib"})
+_ERROR_NAME = re.compile(r"\b(?:[A-Z\d]+(?:_[A-Z\d]+){2,}|[a-z]+Error(?:[A-Z][a-z]+)+)\b")
 _WORD = re.compile(r"\b[A-Za-z_]\w*")
 _MASKED = re.compile(r"<(?:path|test|operator|option|T)>|\bN\b")
 # A browser's search box turns line ends into spaces. These show where they were.
@@ -23,7 +29,7 @@ _PRINTED_NAMES = [
     for pattern in (
         r"TEST '(.+?)' (?:FAILED|RESULTS)",  # lit
         r"\b[A-Z]{4,11}: (\S.*?) \(\d+ of \d+",
-        r"(\S+\.py::[\w:]+(?:\[.*?\](?= |$))?)",  # pytest
+        r"([^\s'\"`]+\.py::[\w:]+(?:\[.*?\](?=['\"`]?(?: |$)))?)",  # pytest
         r"(?:FAIL|ERROR|DISABLED)\b.*? (\w+) \((?:__main__\.)?([\w.]+?)(?:\.\1)?\)",  # unittest
         r"^(\w+) \((?:__main__\.)?([\w.]+?)(?:\.\1)?\)",
         r"\[ +(?:FAILED|RUN|OK|SKIPPED) +\] ([^\s,]+\.[^\s,]+)",  # GoogleTest
@@ -35,6 +41,9 @@ _PRINTED_NAMES = [
         r"^\s*(?:[A-Z]{4,11}: )?((?:\S+ :: )+\S+|[^\s,]+)(?:,\w+(?:,[\d.]+)?)?\s*\Z",  # alone, or in a list
     )
 ]
+_QUOTED = re.compile(r"""(['"`])\^?(.+?)\$?\1""")
+_FLAG_OR_PLACE = re.compile(r"^--?[\w-]+=|(?:(?::\d+){1,2}|#L\d+)?[.,:;]?$")
+_LIKE_A_NAME = re.compile(r"\w(?:[./_\[]|::| - )\w")
 _SEPARATORS = re.compile(r"(?:\.py)?(?: ?:: ?|[./\\@])+")
 
 
@@ -48,6 +57,7 @@ class PastedError:
         lines = [line for line in text.split("\n") if len(_words(line)) >= _FEWEST_WORDS][:_MOST_LINES]
         signatures = {whole.signature, *(diagnose(Status.FAIL, line, "", "").signature for line in lines)}
         self._signatures = {one for one in signatures if not says_nothing(one)}
+        self._error_names = set(_ERROR_NAME.findall(text))
         self._phrase, self._words = _words(_MASKED.sub(" ", whole.signature)), _words(text)
 
     @property
@@ -68,6 +78,21 @@ class PastedError:
                 within.append(signature)
         return list(dict.fromkeys([*same, *sorted(within, key=len, reverse=True), *longer]))
 
+    def alike(self, signatures: Sequence[str]) -> list[str]:
+        """For when none is meant: those that name its error code, or share half of their words in a row."""
+        matcher, vocabulary = SequenceMatcher(None, [], self._words, autojunk=False), set(self._words)
+        shares = {}
+        for signature in signatures:
+            words = _words(_MASKED.sub(" ", signature))
+            fewest = max(_FEWEST_IN_A_ROW, min(len(words), len(self._words)) / 2)
+            if sum(word in vocabulary for word in words) >= fewest:
+                matcher.set_seq1(words)
+                if (in_a_row := matcher.find_longest_match().size) >= fewest:
+                    shares[signature] = in_a_row
+            if any(name in signature for name in self._error_names):
+                shares.setdefault(signature, 0)
+        return sorted(shares, key=lambda signature: -shares[signature])
+
     def _holds(self, words: list[str]) -> bool:
         places = {place for place, word in enumerate(self._words) if word == words[0]}
         for word in words[1:]:
@@ -77,7 +102,7 @@ class PastedError:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
+    return [word for word in _WORD.findall(text.lower()) if word not in _UNITS]
 
 
 def printed_names(text: str) -> Iterator[list[str]]:
@@ -86,6 +111,14 @@ def printed_names(text: str) -> Iterator[list[str]]:
     for pattern in _PRINTED_NAMES:
         if found := pattern.search(text):
             yield name_parts(".".join(reversed(found.groups())))
+
+
+def guessed_names(text: str) -> Iterator[list[str]]:
+    """For text of no known form, such as a command or a link: what it quotes, its lines and its words."""
+    text = plain(text)
+    pieces = [*(found[2] for found in _QUOTED.finditer(text)), *text.split("\n"), *text.split()]
+    bare = dict.fromkeys(_FLAG_OR_PLACE.sub("", piece.strip()) for piece in pieces)
+    return map(name_parts, [*filter(_LIKE_A_NAME.search, bare)][:_MOST_GUESSED_NAMES])
 
 
 def name_parts(name: str) -> list[str]:

@@ -64,26 +64,52 @@ def test_a_pasted_error_is_found_on_every_chipset(service):
     assert chipsets_found(service, "RuntimeError: a fault of another kind") == []
 
 
+def test_another_unit_ending_or_wrapping_is_the_same_error_but_a_like_beginning_is_not(service):
+    fault = "Memory access fault by GPU node-2 (Agent handle: 0x5a) on address 0x7f00. Reason: {}."
+    for chipset, size in (("gfx90a", "20 MiB"), ("sm_90", "1.5 GiB")):
+        logs = {
+            "memory": f"OutOfMemoryError: CUDA out of memory. Tried to allocate {size} on the device",
+            "fault": fault.format("Page not present"),
+            "blas": "RuntimeError: CUBLAS_STATUS_NOT_SUPPORTED when calling gemm",
+            "address": "RuntimeError: CUDA error: an illegal memory access was encountered",
+        }
+        service.upload({name: ("FAIL", log) for name, log in logs.items()}, chipset=chipset)
+    for text, found in {
+        "OutOfMemoryError: CUDA out of memory. Tried to allocate 512 bytes on the device": 2,
+        "[rank3]: " + fault.format("Unknown"): 2,
+        'status 15, "CUBLAS_STATUS_NOT_SUPPORTED"': 2,
+        "RuntimeError: CUDA error: an illegal instruction was encountered": 0,
+    }.items():
+        assert len(chipsets_found(service, text)) == found, text
+
+
 def test_a_name_is_found_as_its_runner_prints_it_with_its_failures(service):
     printed = {
         "SYCL :: USM/fill.cpp": [
             "FAIL: SYCL :: USM/fill.cpp (12 of 300)",
             "******************** TEST 'SYCL :: USM/fill.cpp' FAILED ********************",
             "/src/sycl/test-e2e/USM/fill.cpp",
+            "llvm-lit -v sycl/test-e2e/USM/fill.cpp",
+            "https://example.org/sycl/USM/fill.cpp#L12",
+            "Failed Tests (1):\n  SYCL :: USM/fill.cpp\n\nTesting Time: 1s",
         ],
         "LLVM::CodeGen::add.ll": ["FAIL: LLVM :: CodeGen/add.ll (1 of 2)", "LLVM :: CodeGen/add.ll"],
         "tests.test_ops.TestMath::test_add[f16-1.5]": [
             "FAILED tests/test_ops.py::TestMath::test_add[f16-1.5] - AssertionError: x[0]",
             "test_ops.py::TestMath::test_add[f16-1.5] FAILED [ 50%]",
+            "pytest -x 'tests/test_ops.py::TestMath::test_add[f16-1.5]'",
+            "_____ TestMath.test_add[f16-1.5] _____",
         ],
         "test_nn.TestNN::test_conv": [
             "FAIL: test_conv (__main__.TestNN)",
             "test_conv (test_nn.TestNN.test_conv)",
         ],
         "Small/Scan.Max/1, where GetParam() = 4": [
-            "[  FAILED  ] Small/Scan.Max/1, where GetParam() = 4 (3 ms)"
+            "[  FAILED  ] Small/Scan.Max/1, where GetParam() = 4 (3 ms)",
+            "./scan --gtest_filter=Small/Scan.Max/1",
         ],
         "copy - float": [
+            "ctest -R '^copy - float$'",
             "  12 - copy - float (Failed)",
             "3/9 Test  #3: copy - float ......***Failed  0.1 sec",
         ],
@@ -95,6 +121,7 @@ def test_a_name_is_found_as_its_runner_prints_it_with_its_failures(service):
     others = dict.fromkeys(
         ["SYCL :: Graph/fill.cpp", "Small/Scan.Min/1", "test_nn.TestNN::test_conv3d"], "FAIL"
     )
+    others["tests.test_ops.TestMath::test_add[f32-1.5]"] = "FAIL"
     for chipset in ("gfx90a", "sm_90"):
         service.upload(others | dict.fromkeys(printed, ("FAIL", "got 1, expected 2")), chipset=chipset)
     for name, texts in printed.items():

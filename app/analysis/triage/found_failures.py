@@ -53,13 +53,13 @@ _WITH_RUNS = select(Run.suite_id, Run.target_id).select_from(Cause).join(Part).j
 
 
 def find_failures(
-    db: Transaction, suite_ids: Collection[int], text: str, named: Mapping[int, BitMap]
+    db: Transaction, suite_ids: Collection[int], text: str, named: Mapping[int, BitMap], loosely: bool
 ) -> list[FoundFailure]:
     """`named` has the tests that the text names, by suite. The targets of one cause stand together."""
     parts = select(Part.id).join(Run).where(Run.suite_id.in_(suite_ids)).order_by(Part.id.desc())
     recent = Cause.part_id.in_(parts.limit(SEARCHED_UPLOADS))
     by_cause: dict[tuple[int, str], dict[int, _Hit]] = {}
-    for hit in (*_by_name(db, recent, named), *_by_error(db, recent, text)):
+    for hit in (*_by_name(db, recent, named), *_by_error(db, recent, text, loosely)):
         by_cause.setdefault((hit.suite_id, hit.signature), {}).setdefault(hit.target_id, hit)
     views: dict[int, RunView] = {}
     found = []
@@ -82,12 +82,14 @@ def _by_name(db: Transaction, recent: ColumnElement[bool], named: Mapping[int, B
             yield _Hit._make((*head, tests.min()))
 
 
-def _by_error(db: Transaction, recent: ColumnElement[bool], text: str) -> list[_Hit]:
+def _by_error(db: Transaction, recent: ColumnElement[bool], text: str, loosely: bool) -> list[_Hit]:
     """The closest first, then the latest."""
     pasted, meant, newest = PastedError(text), [], func.max(Cause.part_id)
-    if pasted.has_words:
+    if pasted.has_words or loosely:
         signatures = select(Cause.signature).where(recent).group_by(Cause.signature).order_by(newest.desc())
-        meant = pasted.meant(db.scalars(signatures.limit(SEARCHED_CAUSES)).all())[:LISTED_CAUSES]
+        meant = (pasted.alike if loosely else pasted.meant)(
+            db.scalars(signatures.limit(SEARCHED_CAUSES)).all()
+        )[:LISTED_CAUSES]
     says_it = Cause.signature.in_(meant) | Cause.signature.icontains(text, autoescape=True)
     for needle in {text, pasted.line or text}:
         says_it |= Cause.messages.icontains(needle, autoescape=True)

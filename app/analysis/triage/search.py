@@ -1,6 +1,6 @@
 """One search over tests, revisions and failure messages."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from app.analysis.suite_tests import NamedTest, SuiteTests
 from app.analysis.triage.found_failures import FoundFailure, find_failures
 from app.db.database import Transaction
-from app.diagnosis.pasted import name_parts, printed_names
+from app.diagnosis.pasted import guessed_names, name_parts, printed_names
 from app.models import Revision, Run, Suite
 from app.store.suites import find_suites
 
@@ -46,22 +46,32 @@ class Found:
 
 def search(db: Transaction, text: str, project: str | None = None, suite: str | None = None) -> Found:
     suites = {found.id: found for found in find_suites(db, project, suite)}
-    tests, few = [], {}
+    revisions = _revisions(db, suites, text)
+    tests, failures = _tests_and_failures(db, suites, text, loosely=False)
+    if not (tests or failures or revisions):
+        tests, failures = _tests_and_failures(db, suites, text, loosely=True)
+    return Found(tests, revisions, failures)
+
+
+def _tests_and_failures(
+    db: Transaction, suites: Mapping[int, Suite], text: str, loosely: bool
+) -> tuple[list[FoundTests], list[FoundFailure]]:
+    tests, few, names = [], {}, list(guessed_names(text) if loosely else printed_names(text))
     for one in suites.values():
         own = SuiteTests(db, one)
-        if matches := own.catalog.index.containing(text) or _printed(own, text):
+        if matches := own.catalog.index.containing(text) or _named(own, names):
             tests.append(
                 FoundTests(one.project.name, one.name, len(matches), own.sample(matches, LISTED).tests)
             )
             if len(matches) <= LISTED:
                 few[one.id] = matches
-    return Found(tests, _revisions(db, suites, text), find_failures(db, suites, text, few))
+    return tests, find_failures(db, suites, text, few, loosely)
 
 
-def _printed(tests: SuiteTests, text: str) -> BitMap:
-    """The tests that a runner's line, or a file's path, means."""
+def _named(tests: SuiteTests, printed: Iterable[list[str]]) -> BitMap:
+    """The tests that the first name to fit any means. It may be a file's path."""
     names = tests.catalog.names
-    for parts in printed_names(text):
+    for parts in printed:
         if not parts:
             continue
         candidates = tests.catalog.index.containing(max(parts[-2:], key=len))[:COMPARED_NAMES]
