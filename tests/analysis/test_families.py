@@ -107,3 +107,10 @@ def test_expected_failures_are_explained_on_request(service):
     [found] = service.items("/explain", suite="kernels", expected=True)
     assert (found["factors"], found["tests"], found["failed"]) == ({"chipset": "a618"}, 12, 12)
     assert len(service.items("/matrix", suite="kernels", explanation=found["id"], expected=True)) == 12
+
+
+def test_a_typed_test_that_fails_in_every_type_is_one_family(service):
+    names = [f"Scan/{number}.{test}" for number in range(6) for test in ("Small", "Large", "Empty")]
+    run = service.upload({name: "FAIL" if "Large" in name else "PASS" for name in names})
+    [family] = service.items(f"/runs/{run['id']}/families")
+    assert (family["name"], family["count"], family["words"]) == ("Scan", 6, ["Large"])

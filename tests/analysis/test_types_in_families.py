@@ -166,3 +166,25 @@ def test_scattered_failures_are_put_down_to_no_type(service):
     for size in (2, 3, 5, 8, 13, 21, 40):
         failing = rng.sample(GRID, size)
         assert pieces(explained(service, grid(failing.__contains__), suite=f"s{size}")) == [("", size)]
+
+
+@pytest.mark.parametrize(
+    ("faults", "expected"),
+    [
+        (["sum_cuda_float16", "sum_cuda_bfloat16"], [("bf16", 3), ("f16", 3)]),
+        (["sum_cuda_bfloat16", "sort_cuda_float64"], [("bf16", 3), ("f64", 3)]),
+        (["sum_cuda_bfloat16", "sort_cuda"], [("", 12), ("bf16", 3)]),
+        (["out_sum_cuda_float16", "grad_abs_cuda_float16", "view_cos_cuda_float64"], [("", 3)]),
+    ],
+)
+def test_a_family_may_be_named_in_the_middle_of_its_tests(service, faults, expected):
+    templates = ("out", "grad", "view")
+    names = [f"TestOps::test_{one}_{op}_cuda_{dtype}" for one in templates for op in OPS for dtype in TYPES]
+    results = {name: "FAIL" if any(fault in name for fault in faults) else "PASS" for name in names}
+    assert pieces(explained(service, results)) == expected
+
+
+def test_one_type_of_a_catch2_template_is_named(service):
+    names = [f"Unit_{op} - {dtype}" for op in OPS for dtype in ("int", "float", "double")]
+    results = dict.fromkeys(names, "PASS") | {"Unit_sum - double": "FAIL"}
+    assert pieces(explained(service, results)) == [("f64", 1)]

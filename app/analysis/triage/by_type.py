@@ -11,6 +11,7 @@ from pyroaring import BitMap
 
 from app.analysis.runs.parents import BEGINS_CASE
 from app.analysis.triage.explanation import Contrast
+from app.analysis.triage.kin import FEWEST_KIN, alike_in_words, kin_of
 from app.analysis.triage.name_tree import Branch, NameTree, after_words, family_name
 from app.analysis.triage.separation import (
     Blamed,
@@ -27,14 +28,15 @@ from app.store.packing import TypeTags, union
 FAMILIES_SEARCHED = 200  # in all, those with the most failures first
 # Among more failures than this, names are read only where failures of one type stand close together.
 SEARCHED_BY_NAME = 48
+KIN_SEARCHED = 6  # each may take a search of all names
 LONGEST_ROW = 16
 FAMILIES_NAMED = 8
 # Among more things that go wrong than this, a type that fits only a test or two is a coincidence.
 FEW_FAULTS = 2
 
-_HAS_INSTANCES = re.compile(rf"{BEGINS_CASE.pattern}|[\[<(]")
+_HAS_INSTANCES = re.compile(rf"{BEGINS_CASE.pattern}|[\[<(]| - ")
 # A single failure tells of its type only among the cases of one test, or all of one test's parameters.
-_HOLDS_INSTANCES = re.compile(rf"{BEGINS_CASE.pattern}|^[^\[<(]*[\[<(]\W*$")
+_HOLDS_INSTANCES = re.compile(rf"{BEGINS_CASE.pattern}|^[^\[<(]*(?:[\[<(]\W*| - )$")
 
 
 class Piece(NamedTuple):
@@ -56,7 +58,7 @@ class TypeSplitter:
         self._all_failing = all_failing  # those that are not to be explained too
         self._catalog, self._members, self._typed = catalog, _members(type_tags), union(type_tags.values())
         self._vectors = [tests for type_tag, tests in type_tags.items() if type_tag.width]
-        self._searches_left = FAMILIES_SEARCHED
+        self._searches_left, self._kin_left = FAMILIES_SEARCHED, KIN_SEARCHED
 
     def split(self, failing: BitMap, executed: BitMap, victims: Callable[[], BitMap]) -> list[Piece]:
         """The `victims` of cascades fail whatever their types. Few failures are worth looking for them."""
@@ -81,7 +83,14 @@ class TypeSplitter:
         population = executed.intersection_cardinality(self._typed)
         starts = typed if len(typed) <= SEARCHED_BY_NAME else self._gathered(typed, executed, population)
         leads, whole_families = self._search(starts, failing, executed)
-        scattered = len(typed - union([whole_families, *(lead.tests for lead in leads if lead.alike > 1)]))
+        left = typed - union([whole_families, *(lead.tests for lead in leads if lead.alike > 1)])
+        if len(typed) <= SEARCHED_BY_NAME and (
+            by_words := self._among_kin(left, executed - (failing - left))
+        ):
+            claimed = union(lead.tests for lead in by_words)
+            leads = [lead for lead in leads if not lead.tests.intersect(claimed)] + by_words
+            left -= claimed
+        scattered = len(left)
         sure: list[_Lead] = []
         unsure: list[_Lead] = []
         for lead in leads:
@@ -100,6 +109,22 @@ class TypeSplitter:
             for lead in exact
             if is_only_fault or lead.alike > 1 or BEGINS_CASE.search(names[lead.tests[0]])
         ]
+
+    def _among_kin(self, failing: BitMap, executed: BitMap) -> list[_Lead]:
+        """The failures choose these families themselves, so a type counts only if all its tests fail."""
+        leads, claimed = list[_Lead](), BitMap()
+        kinds = [tests for by_value in self._members.values() for tests in by_value.values()]
+        for group in alike_in_words(self._catalog, failing):
+            gathered = union(own for kind in kinds if len(own := group & kind) >= FEWEST_KIN)
+            if not self._kin_left or group != gathered or group.intersect(claimed):
+                continue
+            self._kin_left -= 1
+            family = kin_of(self._catalog, group, executed)
+            for blamed, tests in split_by_values(failing & family, family, self._members) if family else ():
+                if len(tests) >= FEWEST_KIN and tests == self._alike(blamed, family):
+                    leads.append(_Lead(blamed, tests, len(tests)))
+                    claimed |= tests
+        return leads
 
     def _gathered(self, failing: BitMap, executed: BitMap, population: int) -> BitMap:
         """The failures too close among their type's tests for chance. A family's numbers are near."""

@@ -11,6 +11,7 @@ from pyroaring import BitMap
 from app.analysis.paging import CountedPage, Paging
 from app.analysis.runs.view import RunView
 from app.analysis.suite_tests import NamedTest
+from app.analysis.triage.kin import FEWEST_KIN
 from app.analysis.triage.name_tree import Branch, NameTree, after_groups, after_words, family_name
 from app.diagnosis.failures import says_nothing
 from app.selection.expected import failing_statuses
@@ -50,7 +51,9 @@ def list_families(view: RunView, paging: Paging, expected: bool = False) -> Coun
 
     def work_out() -> list[_Found]:
         tree = NameTree(tests.catalog.names, failing, after_groups)
-        branches = _divide(tree, tests.catalog.index.near(results.executed), results.executed)
+        branches = _divide(
+            tree, tests.catalog.names, tests.catalog.index.near(results.executed), results.executed
+        )
         largest_first = sorted(branches, key=lambda one: (-one.size, one.start))
         return [
             _Found(one.prefix if one.size > 1 else None, tree.numbers[one.start]) for one in largest_first
@@ -65,7 +68,7 @@ def has_silent_failures(view: RunView) -> bool:
     return any(says_nothing(signature) for signature, _ in view.causes)
 
 
-def _divide(tree: NameTree, index: NameIndex, executed: BitMap) -> Iterator[Branch]:
+def _divide(tree: NameTree, names: Sequence[str], index: NameIndex, executed: BitMap) -> Iterator[Branch]:
     def rate(branch: Branch) -> float:
         return branch.size / executed.intersection_cardinality(index.under(branch.prefix))
 
@@ -77,10 +80,19 @@ def _divide(tree: NameTree, index: NameIndex, executed: BitMap) -> Iterator[Bran
             return False
         return (ratio := rate(part) / usual) > 1 and _surprise(part.size, ratio) > GATHERED
 
+    def has_words(branch: Branch) -> bool:
+        """Such as a typed test's name, which follows the number of its type."""
+        own = BitMap(tree.numbers[branch.start : branch.stop])
+        return bool(
+            _telling_words(names, len(branch.prefix), own, (executed & index.under(branch.prefix)) - own)
+        )
+
     def is_divided(branch: Branch, parts: list[Branch]) -> bool:
         if not branch.prefix:
             return True
-        if (usual := rate(branch)) >= WHOLE > overall:
+        if (usual := rate(branch)) >= WHOLE > overall or (
+            len(parts) == branch.size >= FEWEST_KIN and has_words(branch)
+        ):
             return False
         # A test's own name tells it from its neighbours, and says nothing of a family.
         own = _words_in(branch)
