@@ -62,6 +62,7 @@ def refined(status: Status, reason: str) -> Status:
 
 def read(source: Source, builder: ReportBuilder) -> None:
     builder.report.format = "ctest"
+    builder.report.has_own_processes = True
     source.check_count(b"<Test Status=")
     outputs = _Outputs()
     for test in xml_stream.records(source, frozenset({"Test"})):

@@ -24,6 +24,9 @@ _NEVER_REACHED = "User interrupt"  # lit's reason, also after --max-failures or 
 _LITS_START = re.compile(
     r'<testsuites(?: time="[\d.]+")?>\s*<testsuite name="[^"]*" tests="\d+" failures="\d+" skipped='
 )
+_CTESTS_START = re.compile(
+    r'<testsuite name="[^"]*"(?:\s+(?:tests|failures|disabled|skipped)="\d+"){4}\s+hostname='
+)
 
 
 def read(source: Source, builder: ReportBuilder) -> None:
@@ -32,6 +35,7 @@ def read(source: Source, builder: ReportBuilder) -> None:
         raise UnreadOutput("The file is a list from --gtest_list_tests, and holds no test results.")
     source.check_count(b"<testcase")
     builder.in_running_order = not _LITS_START.search(source.head)
+    builder.report.has_own_processes = bool(_CTESTS_START.search(source.head))
     reader = _Reader(builder)
     for record in xml_stream.records(source, ROOTS, row_tag="testcase", group="testsuite"):
         if isinstance(record, Element):

@@ -34,6 +34,7 @@ class Report:
     elements: dict[int, tuple[int, int]] = field(default_factory=dict)  # matched, total
     # The stretches of rows that stand in the order in which their tests were started. They never overlap.
     sequences: list[range] = field(default_factory=list)
+    has_own_processes: bool = False  # the runner starts one for each test, so that they share no context
     warnings: list[str] = field(default_factory=list)
     cut_short: bool = False  # results are missing, so the run is incomplete
     error: str | None = None  # why they are, if not because the file ends early

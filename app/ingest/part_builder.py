@@ -42,7 +42,7 @@ def build_part(
         for status, code in CODE.items()
     }
     blocks = duration_blocks(np.frombuffer(report.durations, np.float32)[order])
-    blocks |= order_block(report.sequences, numbers, all_codes)
+    blocks |= order_block(report.sequences, numbers, all_codes, report.has_own_processes)
     blocks |= metric_names_block(map(report.metrics_of, report.metrics))
     blocks |= _column_blocks(Kind.METRICS, report.metrics, numbering)
     blocks |= _column_blocks(Kind.LOGS, report.logs, numbering)

@@ -107,6 +107,7 @@ def _only(report: Report, kept: list[bool], kept_before: Sequence[int]) -> Repor
         statuses=bytearray(compress(report.statuses, kept)),
         durations=array("f", compress(report.durations, kept)),
         sequences=list(filter(None, sequences)),
+        has_own_processes=report.has_own_processes,
         cut_short=report.cut_short,
         error=report.error,
         device=report.device,
@@ -140,7 +141,7 @@ def _count_tries(report: Report, standing: int, rows: list[int]) -> None:
 
 def _concatenated(reports: list[Report]) -> Report:
     formats = {name for report in reports for name in report.format.split("+")}
-    whole = Report("+".join(sorted(formats)))
+    whole = Report("+".join(sorted(formats)), has_own_processes=all(one.has_own_processes for one in reports))
     for report in reports:
         first = len(whole.names)
         whole.sequences += [range(first + rows.start, first + rows.stop) for rows in report.sequences]

@@ -14,18 +14,24 @@ from app.store.packing import Numbers, from_planes, pack, to_planes, unpack
 NOT_KEPT = -1
 # An order that follows the names packs to nearly nothing, and a shuffled one to two bytes a test.
 MOST_BYTES = 32 * 1024
+# The position of a block that is there only if each test had a process of its own.
+_OWN_PROCESSES = 1
 
 Order = NDArray[np.int32]
 
 
-def order_block(sequences: Sequence[range], numbers: Numbers, codes: NDArray[np.uint8]) -> Blocks:
+def order_block(
+    sequences: Sequence[range], numbers: Numbers, codes: NDArray[np.uint8], has_own_processes: bool
+) -> Blocks:
     """`sequences` are stretches of the rows of `numbers` and `codes`."""
     if not (stretches := [slice(rows.start, rows.stop) for rows in sequences if rows]):
         return {}
     packed = _packed([numbers[rows].astype(np.int32) for rows in stretches])
     if len(packed) > MOST_BYTES:
         packed = _packed([_around_failures(numbers[rows], codes[rows]) for rows in stretches])
-    return {(Kind.ORDER, 0): packed}
+    return {(Kind.ORDER, 0): packed} | (
+        {(Kind.ORDER, _OWN_PROCESSES): pack(True)} if has_own_processes else {}
+    )
 
 
 def _packed(orders: list[Order]) -> bytes:
@@ -47,3 +53,7 @@ def execution_order(db: Transaction, suite_id: int, part_id: int) -> list[Order]
         for _, packed in contents_at(db, suite_id, Kind.ORDER, {(part_id, 0)})
         for steps in unpack(packed, list[bytes])
     ]
+
+
+def had_own_processes(db: Transaction, suite_id: int, part_id: int) -> bool:
+    return any(contents_at(db, suite_id, Kind.ORDER, {(part_id, _OWN_PROCESSES)}))

@@ -37,6 +37,8 @@ LETTERS = {
     "r": ("fail", "MemoryError: std::bad_alloc: CUDA error (failed to allocate 64 bytes)", 0.001),
     "h": ("fail", "RuntimeError: HIP error: unspecified launch failure", None),
     "z": ("fail", "level_zero backend failed with error: 20 (UR_RESULT_ERROR_DEVICE_LOST)", None),
+    "N": ("fail", "CudaAPIError: [700] Call to cuCtxSynchronize results in UNKNOWN_CUDA_ERROR", 0.1),
+    "b": ("fail", "CudaAPIError: [700] Call to cuMemAlloc results in UNKNOWN_CUDA_ERROR", 0.001),
     "c": ("fail", "ERROR: clFinish failed! (CL_OUT_OF_RESOURCES from copy.cpp:77)", None),
     "q": ("fail", "ERROR: clEnqueueReadBuffer failed! (CL_INVALID_COMMAND_QUEUE from copy.cpp:80)", None),
     "V": ("fail", "vk.waitForFences(device, 1u, &fence): VK_ERROR_DEVICE_LOST at vkCmdUtil.cpp:292", None),

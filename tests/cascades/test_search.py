@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.cascades.stories import deqp_name, gtest_name, lit_name, pytest_name, told
+from tests.cascades.stories import ADDRESS, deqp_name, gtest_name, lit_name, pytest_name, told
 from tests.databases import on_sqlite
 
 OK = "." * 22
@@ -39,6 +39,7 @@ CASCADES = {
     "a hang, then more": (OK + "T" * 14, {22: 13}),
     "HIP": (OK + "h" * 12, {22: 11}),
     "Level Zero": (OK + "z" * 12, {22: 11}),
+    "Numba, beside other processes": (OK + "N" + "b.." * 12, {22: 12}),
     "OpenCL": (OK + "c" + "q" * 12, {22: 12}),
     "state that the tests share": (OK + "X" + "p" * 30, {22: 30}),
     "GoogleTest": (OK + "G" + "g" * 12, {22: 12}, gtest_name),
@@ -124,3 +125,22 @@ def test_an_order_that_is_kept_only_around_failures_is_enough(service, monkeypat
     monkeypatch.setattr("app.store.order.MOST_BYTES", 0)
     assert found(service, OK + "i" * 20) == {21: 20}
     assert found(service, OK * 2 + "f.." * 30) == {44: 29}
+
+
+def test_ctests_tests_share_no_context(service):
+    def suspects(story):
+        cases = "".join(
+            f'<testcase name="{name}" classname="{name}" status="run"/>'
+            if letter == "."
+            else f'<testcase name="{name}" classname="{name}" status="fail"><failure/>'
+            f"<system-out>{ADDRESS}</system-out></testcase>"
+            for letter, name in zip(story, map(gtest_name, range(len(story))), strict=True)
+        )
+        counts = f'tests="{len(story)}" failures="{story.count("f")}" disabled="0" skipped="0"'
+        run = service.upload(
+            f'<testsuite name="Linux"\n\t{counts}\n\thostname="">{cases}</testsuite>'.encode()
+        )
+        return [one["suspect"]["name"] for one in service.items(f"/runs/{run['id']}/cascades")]
+
+    assert suspects("." * 40 + "f" * 20) == []  # the last program is broken
+    assert suspects("." * 30 + "f" * 30) == [f"Linux::{gtest_name(30)}"]  # the device stays down

@@ -54,6 +54,7 @@ _NO_DEVICE = re.compile(
 )
 _REFUSAL = re.compile(
     r"\b(?:CUDA|HIP|cuda|hip) ?(?:[Rr]untime ?|[Dd]river ?)?(?:[Ee]rror|ERROR|failure)|\[(?:CUDA|HIP)\]"
+    r"|(?:CUDA|HIP)_ERROR|CudaAPIError|CommandBuffer(?:Callback)?Error"
     r"|\b(?:cuda|hip)Success|\b(?:CUDA|CL|VK|ZE_RESULT|UR_RESULT)_SUCCESS"
     r"|\b(?:cuda|hip|cl|vk|ze)[A-Z]\w+\(|(?i:\b(?:cu|hip|roc|mi|hsa)[a-z]*_status_)"
     r"|\bCUFFT_[A-Z]|\bnccl(?:Unhandled|Internal)|\b(?:VK|UR_RESULT|ZE_RESULT|PI)_ERROR_"

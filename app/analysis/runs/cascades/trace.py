@@ -12,7 +12,7 @@ from app.analysis.suite_tests import SuiteTests
 from app.db.database import Transaction
 from app.domain.status import Status
 from app.store.blocks import BlockReader
-from app.store.order import NOT_KEPT, Order
+from app.store.order import NOT_KEPT, Order, had_own_processes
 from app.store.packing import bitmap_of, numbers_of
 from app.store.reading import Contribution, StoredPart, block_reader
 
@@ -51,8 +51,9 @@ class Trace:
 
     @cached_property
     def has_own_processes(self) -> bool:
-        """lit starts processes for each test, so nothing but the device itself carries a fault over."""
-        return " :: " in self.name(next(iter(self.symptoms)))
+        """As under lit and CTest, so that nothing but the device itself carries a fault over."""
+        is_of_lit = " :: " in self.name(next(iter(self.symptoms)))
+        return is_of_lit or had_own_processes(self._db, self._tests.suite.id, self._part.id)
 
     def name(self, position: int) -> str:
         return self._tests.catalog.names[self.number(position)]
