@@ -16,9 +16,9 @@ def breaks_at(culprit, before=0.0, after=1.0):
     return lambda commit, device, time: after if commit >= culprit else before
 
 
-def play(commits, tests, unbuildable=(), devices=lambda time: Devices(["a"]), seed=0):
+def play(commits, tests, unbuildable=(), devices=lambda time: Devices(["a"]), seed=0, reverts=()):
     chance, histories, probes = Random(seed), [[] for _ in tests], []
-    while probe := (planned := plan(commits, histories, devices(len(probes)))).probe:
+    while probe := (planned := plan(commits, histories, devices(len(probes)), dict(reverts))).probe:
         for test in probe.tests:
             rate = tests[test](probe.position, probe.device, len(probes))
             if probe.position in unbuildable:

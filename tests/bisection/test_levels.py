@@ -16,7 +16,7 @@ def search(level, noise=0.005, seed=0, higher_is_better=False, drift=0):
     chance, readings = Random(seed), []
     while True:
         levels = Levels(readings, LAST, 0.05, higher_is_better)
-        planned = plan(LAST + 1, [levels.trials()], Devices(["a"]))
+        planned = plan(LAST + 1, [levels.trials()], Devices(["a"]), {})
         if not (probe := planned.probe):
             return levels.checked(next(iter(planned.answers))), readings
         shared = chance.lognormvariate(0, drift)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from app.domain.tries import Tries
 from app.fleet.bisection.odds import fails_more
+from app.fleet.bisection.reverts import reverts_among
 from app.fleet.bisection.search import MOST_TRIALS, Devices
 from app.fleet.bisection.trials import Reason, Span
 from tests.bisection.simulation import ABSENT, breaks_at, play
@@ -97,6 +98,14 @@ def test_a_break_that_was_reverted_is_not_the_one_that_is_named():
         return 50 <= commit < 70 or commit >= 100
 
     assert play(128, [relanded, breaks_at(80), breaks_at(81)]).answers[0] == culprit(100)
+
+
+def test_a_change_that_landed_again_is_named_where_it_did():
+    subjects = [f"Change {number}" for number in range(100)]
+    subjects[10], subjects[80] = "Widen loads (#7)", 'Reapply "Widen loads" (#9)'
+    subjects[60], subjects[90] = 'Revert "Widen loads" (#8)', 'Revert "Change 33"'
+    relanded = [lambda commit, *_: float(10 <= commit < 60 or commit >= 80), breaks_at(33)]
+    assert play(100, relanded, reverts=reverts_among(subjects)).answers == [Span(79, 80), Span(32, 33)]
 
 
 def test_the_ends_are_checked_before_anything_is_searched():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from app.domain.tries import Tries
 from app.fleet.bisection.odds import changes, dispute, fails_more, tries_to_tell
+from app.fleet.bisection.reverts import Reverts
 from app.fleet.bisection.trials import Reason, Span, Step, Trial, at, overruled, tally
 
 # Tries cost little beside a build. A probe and its confirmation add up to those of an end.
@@ -36,13 +37,14 @@ class _Guess(NamedTuple):
     doubtful: int = 0
 
 
-def narrow(trials: Sequence[Trial], device: str) -> Standing:
+def narrow(trials: Sequence[Trial], device: str, reverts: Reverts) -> Standing:
     """`trials` hold a failure at the bad end. `device` is where the next would be made."""
     dropped = overruled(trials)
     trials = _absence_resolved([trial for place, trial in enumerate(trials) if place not in dropped])
     testing = [trial for trial in trials if trial.tries]
     tested = {position: tally(at(position, testing)) for position in {0, *(one.position for one in testing)}}
-    guess = _by_chance(tested) if any(trial.is_mixed for trial in trials) else _last_break(tested)
+    is_steady = not any(trial.is_mixed for trial in trials)
+    guess = _last_break(tested) if is_steady else _by_chance(tested)
     if guess is None:
         return Standing(Span(0, max(tested)), Reason.FLAKY)
     span, repeat, probability, doubtful = guess
@@ -52,6 +54,10 @@ def narrow(trials: Sequence[Trial], device: str) -> Standing:
     untestable = Counter(trial.position for trial in trials if trial.position not in tested)
     if (inside := _inside(span, untestable)) is not None:
         return Standing(span, Step(inside, repeat))
+    # If the test works again where this change was undone, a later commit broke it anew.
+    undone = {one for commit in range(span.good + 1, span.bad + 1) for one in reverts.get(commit, ())}
+    if is_steady and (untried := undone - {trial.position for trial in trials}):
+        return Standing(span, Step(max(untried), repeat))
     ends = [end for end in (span.good, span.bad) if tested[end].total]
     unconfirmed = _unconfirmed(ends, testing, device)
     if unconfirmed is None and probability >= SURE:

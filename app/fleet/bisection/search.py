@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from app.fleet.bisection.ends import check_ends
 from app.fleet.bisection.narrowing import narrow
+from app.fleet.bisection.reverts import Reverts
 from app.fleet.bisection.trials import Reason, Span, Step, Trial
 
 # Of one test. Its results then contradict each other, and more would not help.
@@ -43,7 +44,7 @@ class _Open(NamedTuple):
     step: Step
 
 
-def plan(commits: int, histories: Sequence[Sequence[Trial]], devices: Devices) -> Plan:
+def plan(commits: int, histories: Sequence[Sequence[Trial]], devices: Devices, reverts: Reverts) -> Plan:
     """`histories` has each test's trials, oldest first. There must be a device, ready or not."""
     alike = defaultdict(list)
     for test, trials in enumerate(histories):
@@ -51,7 +52,7 @@ def plan(commits: int, histories: Sequence[Sequence[Trial]], devices: Devices) -
     answers, spans = defaultdict[Span | Reason, list[int]](list), defaultdict[Span, list[int]](list)
     wanted = []
     for trials, tests in alike.items():
-        found = _decide(commits - 1, trials, devices)
+        found = _decide(commits - 1, trials, devices, reverts)
         if isinstance(found, _Open):
             spans[found.span] += tests
             wanted.append((found, tests))
@@ -60,7 +61,7 @@ def plan(commits: int, histories: Sequence[Sequence[Trial]], devices: Devices) -
     return Plan(dict(answers), dict(spans), _shared_probe(commits - 1, wanted, devices) if wanted else None)
 
 
-def _decide(last: int, trials: Sequence[Trial], devices: Devices) -> Span | Reason | _Open:
+def _decide(last: int, trials: Sequence[Trial], devices: Devices, reverts: Reverts) -> Span | Reason | _Open:
     # The device of the latest trial comes first, so that a search stays where it is.
     used = list(dict.fromkeys(trial.device for trial in reversed(trials)))
     checked = {name: check_ends(last, [one for one in trials if one.device == name]) for name in used}
@@ -68,7 +69,7 @@ def _decide(last: int, trials: Sequence[Trial], devices: Devices) -> Span | Reas
     device = _choose(checked, devices)
     span, step = Span(0, last), checked[device] if device in checked else check_ends(last, [])
     if believed := [trial for trial in trials if checked[trial.device] is None]:
-        span, further = narrow(believed, device or "")
+        span, further = narrow(believed, device or "", reverts)
         if not isinstance(further, Step):
             return further or span
         step = step or further

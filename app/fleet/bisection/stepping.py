@@ -12,6 +12,7 @@ from app.fleet.barring import refuse_if_barred
 from app.fleet.bisection.groups import groups_of
 from app.fleet.bisection.jobs import able_devices, add_job, get_bisection, lock_bisection
 from app.fleet.bisection.probes import histories_of
+from app.fleet.bisection.reverts import reverts_among
 from app.fleet.bisection.search import Devices, plan
 from app.fleet.devices import is_ready
 from app.fleet.leases import BEATS_PER_LEASE
@@ -107,7 +108,8 @@ def _queue_next(
 
 
 def _queue_probe(db: Transaction, bisection: Bisection, jobs: Sequence[Job], devices: Devices) -> bool:
-    planned = plan(len(bisection.commits), histories_of(db, bisection), devices)
+    reverts = reverts_among([commit["subject"] for commit in bisection.commits])
+    planned = plan(len(bisection.commits), histories_of(db, bisection), devices, reverts)
     bisection.groups = groups_of(db, bisection, planned)
     if (wanted := planned.probe) and _is_free_for(wanted.device, jobs):
         numbers, named = (
