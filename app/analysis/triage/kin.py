@@ -30,7 +30,7 @@ def alike_in_words(catalog: Catalog, failing: BitMap) -> list[BitMap]:
 def kin_of(catalog: Catalog, tests: BitMap, among: BitMap) -> BitMap:
     """Those that have all that the tests' names share, but for types. Empty if too many might."""
     names = [catalog.names[number] for number in tests]
-    prefix = re.sub(r"[^\W_]+$", "", commonprefix(names))
+    prefix = re.sub(r"[^\W_]+$", "", commonprefix(names))  # noqa: RUF071 - these are no paths
     shared = set.intersection(*(set(_WORD.findall(name, len(prefix))) for name in names))
     words = sorted((word for word in shared if not _is_type(word)), key=lambda word: (-len(word), word))
     near, searches = among & catalog.index.under(prefix), map(catalog.index.containing, words[:2])
