@@ -66,10 +66,7 @@ class NameIndex:
         return self._remembered(("directories", prefix), lambda: self._directories_in(prefix), _size_of)
 
     def under(self, prefix: str) -> BitMap:
-        found = BitMap()
-        for stretch in self._stretches:
-            found.add_range(*self._span(prefix, stretch))
-        return found
+        return self._remembered(("under", prefix), lambda: self._under(prefix), sys.getsizeof)
 
     def alphabetical(self, tests: BitMap, start: int, stop: int) -> list[int]:
         if len(tests) <= SORT_NATURALLY:
@@ -119,6 +116,12 @@ class NameIndex:
                 stretches.append([head])
         return stretches
 
+    def _under(self, prefix: str) -> BitMap:
+        found = BitMap()
+        for stretch in self._stretches:
+            found.add_range(*self._span(prefix, stretch))
+        return found
+
     def _span(self, prefix: str, stretch: list[Head]) -> tuple[int, int]:
         """The numbers in a stretch whose names begin with the prefix."""
         start = self._first_where(lambda name: name >= prefix, stretch)
@@ -166,7 +169,7 @@ class NameIndex:
                     _, place = self._span(path, stretch)
                 else:
                     place += 1
-        return {path: self.under(path) for path in sorted(paths)}
+        return {path: self._under(path) for path in sorted(paths)}
 
 
 def _size_of(directories: dict[str, BitMap]) -> int:
