@@ -26,7 +26,7 @@ from app.formats.builder import Budget, Rehearsal, ReportBuilder
 from app.formats.json_stream import JsonStream
 from app.formats.refusals import CutOff, Damaged, Empty
 from app.formats.report import Report
-from app.formats.source import Source
+from app.formats.source import FEW_NULS, Source
 
 KNOWN = (
     "Chipboard reads lit JSON and console logs, JUnit XML, GoogleTest JSON and console logs, Catch2's XML, "
@@ -90,7 +90,16 @@ def _read(source: Source, builder: ReportBuilder) -> Report:
         _read_log(source, builder)
     if source.has_hole:
         builder.mark_incomplete(str(source.hole()))
+    elif source.has_few_nuls and _lost_tests_to_nuls(builder.report):
+        builder.mark_incomplete(str(source.hole(FEW_NULS)))
     return builder.finish()
+
+
+def _lost_tests_to_nuls(report: Report) -> bool:
+    """They are in a name, or in no test's output while the file counts more tests than it names."""
+    if any(FEW_NULS in name for name in report.names):
+        return True
+    return report.names_only_some and not any(FEW_NULS in log for log in report.logs.values())
 
 
 def _read_log(source: Source, builder: ReportBuilder) -> None:

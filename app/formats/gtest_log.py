@@ -57,6 +57,7 @@ class Reader:
             where = f"while {running[:200]} is running" if running else "before GoogleTest's summary"
             self.builder.mark_cut_short(f"The log is cut short: the test program ends {where}.")
         elif self._listed < self._ran:
+            self.builder.report.names_only_some = True
             self.builder.warn(
                 f"The log names only {self._listed:,} of {self._ran:,} tests, as with --gtest_brief or when "
                 "an environment skips them. For all of them, upload the file of --gtest_output=xml."

@@ -89,6 +89,7 @@ class Reader:
         if self.listed < self.total:
             share = f"{self.listed:,} of {self.total:,} tests"
             if self.summed_up:
+                self.builder.report.names_only_some = True
                 self.builder.warn(f"The log names only {share}. For all of them, upload lit's -o file.")
             else:
                 self.builder.mark_cut_short(f"The log is cut short: it ends after {share}.")

@@ -11,7 +11,7 @@ from app.domain.status import FAILING, Status
 from app.formats import cases
 from app.formats.builder import ReportBuilder
 from app.formats.logs import LogBuffer
-from app.formats.source import Source, split_at
+from app.formats.source import FEW_NULS, Source, split_at
 from app.formats.values import seconds
 
 _STATUSES = {
@@ -52,7 +52,7 @@ def read(source: Source, builder: ReportBuilder) -> None:
     source.check_count(b"#beginTestCaseResult")
     running: str | None = None
     body, ended = LogBuffer(), False
-    for block in source.blocks():
+    for block in source.blocks(hole=len(FEW_NULS)):
         for text, directive in split_at(_DIRECTIVE, block):
             if running is not None:
                 body.write(text)

@@ -36,6 +36,7 @@ class Report:
     sequences: list[range] = field(default_factory=list)
     has_own_processes: bool = False  # the runner starts one for each test, so that they share no context
     warnings: list[str] = field(default_factory=list)
+    names_only_some: bool = False  # as a brief log does, which counts the tests that pass
     cut_short: bool = False  # results are missing, so the run is incomplete
     error: str | None = None  # why they are, if not because the file ends early
     # False where entries of one name are different tests or runs, so that a pass does not mend a failure.

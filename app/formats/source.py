@@ -18,6 +18,8 @@ MAX_LINE = 2**22
 LARGE_FILE = 2**25  # bytes; checked for a refusal before its results fill the memory
 # So many NULs in a row are a hole, as a host leaves when it goes down before its disk has a file's blocks.
 HOLE = 64
+# Where a file was being appended to, a hole may be shorter. So few NULs may also be what a test printed.
+FEW_NULS = "\0" * 8
 
 
 class Source:
@@ -32,6 +34,7 @@ class Source:
         )
         self.size = path.stat().st_size
         self.has_hole = False  # among the blocks read so far
+        self.has_few_nuls = False
         self._nuls = "\0" * HOLE
 
     @cached_property
@@ -53,8 +56,10 @@ class Source:
         """The text of a document. A hole could join one test's name to another's status, and is refused."""
         last = ""
         for chunk in self._pieces():
-            if "\0" in chunk and self._nuls in last + chunk:
-                raise self.hole()
+            if "\0" in chunk:
+                if self._nuls in last + chunk:
+                    raise self.hole()
+                self.has_few_nuls |= FEW_NULS in last + chunk
             last = chunk[-HOLE:]
             yield chunk
 
@@ -62,8 +67,9 @@ class Source:
         """Whole lines, each with its line break in front. CUT stands for a line that has a hole."""
         nuls = self._nuls = "\0" * hole
         for block in self._blocks():
-            if "\0" in block and nuls in block:
-                self.has_hole = True
+            if "\0" in block:
+                self.has_few_nuls |= FEW_NULS in block
+                self.has_hole |= nuls in block
                 block = "\n".join([CUT if nuls in line else line for line in block.split("\n")])
             yield block
 
@@ -104,13 +110,13 @@ class Source:
     def cut_off(self, language: str) -> CutOff:
         return CutOff(f"The {language} is cut off at {self.position(self.size)}.")
 
-    def hole(self) -> Damaged:
-        line, last = 1, ""
+    def hole(self, nuls: str = "") -> Damaged:
+        line, last, nuls = 1, "", nuls or self._nuls
         for chunk in self._pieces():
-            if (at := (last + chunk).find(self._nuls)) >= 0:
+            if (at := (last + chunk).find(nuls)) >= 0:
                 line += chunk.count("\n", 0, max(at - len(last), 0))
                 break
-            line, last = line + chunk.count("\n"), chunk[-len(self._nuls) :]
+            line, last = line + chunk.count("\n"), chunk[-len(nuls) :]
         return Damaged(f"The file has a block of NUL bytes in line {line}, as a host leaves when it crashes.")
 
     def position(self, characters: int) -> str:

@@ -136,6 +136,23 @@ def test_a_hole_does_not_give_one_test_the_status_of_another():
     assert outcomes(read(log)) == [("a", "crash")]
 
 
+def test_a_short_hole_that_takes_a_test_is_told_from_zeros_that_a_test_printed():
+    nuls = "\0" * 20
+
+    def lit_log(second, output=""):
+        failure = f"FAIL: s :: c (3 of 3)\n{'*' * 20} TEST 's :: c' FAILED {'*' * 20}\n{output}\n{'*' * 20}"
+        start = "-- Testing: 3 tests, 1 workers --\nPASS: s :: a (1 of 3)"
+        return f"{start}\n{second}\n{failure}\n\nTesting Time: 1s\n"
+
+    for damaged in (
+        lit_log(f"{nuls}3)"),
+        lit_log(f"PASS: s :: {nuls} (2 of 3)"),
+        junit(f'<testcase name="a{nuls}"/>'),
+    ):
+        assert "block of NUL bytes" in read(damaged).error
+    assert read(lit_log("", output=nuls)).error is None
+
+
 def assert_report_or_refusal(content):
     try:
         report = read(content)
