@@ -14,7 +14,8 @@ _PREFIXES = (
     r"\[?(?:\d{4}-\d\d-\d\dT[\d:.]{8,20}Z|(?:[A-Z][a-z]{2} \d\d )?\d\d:\d\d:\d\d(?=[] ]))\]?[ \t]?",  # CI
     r"\[\d{4}-\d\d-\d\d [\d:.]{8,20}\] ",
     r"\[rank\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>:",  # torchrun and mpirun
-    r"#\d+ \d+\.\d+ ",  # docker build
+    r'#\d+ \d+\.\d+ |Step #\d+(?: - "[\w-]+")?: |\[ *\d+s\] ',  # builds of images and packages
+    r"(?:\(\w+ pid=\d+\) )+",  # Ray and vLLM
     r"\d\d-\d\d [\d:.]{12} +\d+ +\d+ [VDIWEF] [\w.-]+ *: ",  # logcat
 )
 _PREFIX = re.compile(f"^(?:{'|'.join(_PREFIXES)})", re.MULTILINE)
@@ -29,7 +30,14 @@ _BARE_ERROR = re.compile(r"AssertionError(?<!: AssertionError)$", re.MULTILINE)
 _SUMMED_UP = re.compile(r"\n(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S+::.*? - (?=[\w.]+:|assert )")
 _EXCEPTION = re.compile(r" +[\w.]+(?:Error|Exception)\b")
 _HANDLED = "\nDuring handling of the above exception"
-_CASE_BEGUN, _CASE_PASSED = "[ RUN      ]", "[       OK ]"
+_CASE_BEGUN, _CASE_PASSED, _CASE_SKIPPED = "[ RUN      ]", "[       OK ]", "[  SKIPPED ]"
+# Catch2's names of a case and its sections, and unittest's line from a test's docstring.
+_TITLE = re.compile(
+    r"\n-{79}\n(?:.+\n){1,12}?-{79}(?=\n.+\n\.{79})|\n(?:FAIL|ERROR): \w+ \(.*\n.+\n-{70}(?=\n)"
+)
+_RULER = "-" * 70
+# Python prints what a destructor raises, and goes on.
+_IGNORED = re.compile(r"Exception ignored in.*\nTraceback .*\n(?: .*\n)*+.*")
 _EMPTY_INPUT = "FileCheck error: '<stdin>' is empty"
 
 
@@ -61,8 +69,12 @@ def own_words(output: str) -> str:
         output = before  # that only follows from what went wrong before it
     if "^" in output:
         output = output.partition("\nInput was:\n")[0]
-    if "[" in output and _CASE_PASSED in output:
+    if "[" in output and (_CASE_PASSED in output or _CASE_SKIPPED in output):
         output = _without_passed_cases(output)
+    if _RULER in output:
+        output = _TITLE.sub("", f"\n{output}")[1:]
+    if "T" in output and "Exception ignored in" in output:
+        output = _IGNORED.sub("", output).strip() or output
     if "::" in output and " - " in output:
         output = _SUMMED_UP.sub("\n", f"\n{output}")[1:]
     if "A" in output and _BARE_ERROR.search(output):
@@ -79,8 +91,14 @@ def own_words(output: str) -> str:
 def _without_passed_cases(output: str) -> str:
     """GoogleTest's cases that pass may print the errors that they test. They stay if no case failed."""
     before, *cases = output.split(_CASE_BEGUN)
-    failed = [case for case in cases if _CASE_PASSED not in case]
+    failed = [case for case in cases if _CASE_PASSED not in case and not _was_skipped(case)]
     return _CASE_BEGUN.join([before, *failed]) + cases[-1].partition(_CASE_PASSED)[2] if failed else output
+
+
+def _was_skipped(case: str) -> bool:
+    """The last case is followed by the lists of all that were skipped and all that failed."""
+    said, skipped, _ = case.partition(_CASE_SKIPPED)
+    return bool(skipped) and "[  FAILED  ]" not in said
 
 
 def _raised(block: str) -> str:

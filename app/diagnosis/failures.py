@@ -136,7 +136,12 @@ def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
 
     if len(last := without_handled(output)) < len(output):
         in_output = Scan(last)
-    found = in_output.first(Rank.CAUSE, Rank.CLUE)
+    found = in_output.first(Rank.CAUSE)
+    if not found and (found := in_output.first(Rank.CLUE)):
+        # The test started in spite of it, so what went wrong then says more.
+        test = in_output.after_start(found.at)
+        if test and test.first(Rank.CLUE, Rank.OUTCOME):
+            in_output, found = test, test.first(Rank.CLUE)
     own = _own_reason(in_reason or Scan(reason)) if reason and not (found and is_repeated) else None
     told = own or (found and _read(found, log)) or _vague_cause(command, in_output, message)
     line, category = told or (_last_resort(status, command, in_output, message), None)

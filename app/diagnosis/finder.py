@@ -22,8 +22,13 @@ _TAIL, _LAST_WORDS = 24, 3  # lines that are looked at, and those of them that s
 _MOST_READS = 8  # by each rule
 _CONTROLS = bytes.maketrans(bytes([*range(32), 127]), b" " * 33)
 _CARET = re.compile(rb"\n[ \t|~]*\^")
-_OF_DRIVER = "command failed"  # a compiler's driver words its tools' failures as errors of its own
-_PASSED = (b" PASS", b" PASSED", b" Passed", b": OK", b"[OK]", b"[PASS]", b"[PASSED]")
+# A compiler words the failures of its tools and of its verifier as errors of its own.
+_OF_DRIVER, _OF_VERIFIER = "command failed", "cannot be verified"
+# "expected 4, got 4", unless the line calls that a failure: rounding may hide a difference.
+_AGREEING = re.compile(
+    r"(?i)[ \w]{0,30}?[a-z][ :=]+(-?\d[\w.]*+)[ ,;(]+(?:expected|got|actual|result)[ :=]+\1\)?"
+)
+_COMPLAINT = re.compile(r"(?i)err|fail|mismatch|wrong|incorrect|unexpected|diff")
 UNSPECIFIC = (None, Category.OTHER)
 _PLACE = re.compile(r"\S+:\d+:?")
 # Words that say no more than the status does.
@@ -97,8 +102,11 @@ class _Rulebook:
         written = line_rules()
         in_order = [(rank, rule) for rank in Rank for rule in getattr(written, rank.name.lower())]
         self._rules = [_Rule(place, *one) for place, one in enumerate(in_order)]
-        # The words of these two are so common that they would slow the passes over a whole log.
-        self.ignores = set_of(map(_pattern, written.ignore)).Match
+        # The words of these are so common that they would slow the passes over a whole log.
+        self._innocent = set_of(map(_pattern, [*written.harmless, *written.ignore])).Match
+        self._harmless = len(written.harmless)
+        self.mentions = set_of(map(_pattern, written.mention)).Match
+        self.start = re2.compile(b"|".join(map(_pattern, written.start)), _OPTIONS).search
         self.doubts = set_of(map(_pattern, written.doubt)).Match
         patterns = [(rule, pattern) for rule in self._rules for pattern in rule.written.match]
         # A pattern that waits for the rest of its line multiplies the states of all those beside it.
@@ -112,12 +120,20 @@ class _Rulebook:
         """Two passes over the text try every rule."""
         return self._sorted(tuple(self._prompt(text) or ()), tuple(self._waiting(text) or ()))
 
+    def is_innocent(self, line: bytes, at: int) -> bool:
+        """Whether the line is no failure, although a rule matches it from this place."""
+        if not (places := self._innocent(line)):
+            return False
+        if min(places) < self._harmless or len(line) <= at + _SEEN_BY_IGNORING:
+            return True
+        return max(self._innocent(line[: at + _SEEN_BY_IGNORING]) or [-1]) >= self._harmless
+
     def _sort(self, *matches: tuple[int, ...]) -> _Fitting:
         found = {one[place][0] for one, places in zip(self._sets, matches, strict=True) for place in places}
         rules = [rule for rule in self._rules if rule in found]
         return _Fitting(
             [[rule for rule in rules if rule.rank is rank] for rank in Rank],
-            next((rule for rule in rules if rule.written.category), None),
+            next((rule for rule in rules if rule.written.category and rule.rank is not Rank.ROOT), None),
             any(rule.is_outcome for rule in rules),
         )
 
@@ -177,6 +193,13 @@ class Scan:
                 break
         return None
 
+    def after_start(self, at: int) -> "Scan | None":
+        """The test itself, if this place is in what was printed while it was being set up."""
+        start = _rulebook().start(self.text) if self.text.count(b"\n", at) > 1 else None
+        if not start or start.start() <= at or self.text.find(b"FAIL", at, start.start()) >= 0:
+            return None
+        return Scan(self.text[self.text.rfind(b"\n", 0, start.start()) + 1 :].decode())
+
     def below(self, at: int) -> str:
         """The next few lines of the paragraph."""
         paragraph = self.text[at : at + LONGEST_LINE].partition(b"\n\n")[0]
@@ -208,9 +231,8 @@ class Scan:
 
     def _is_quotation(self, start: int, at: int, end: int) -> bool:
         text = self.text
-        if _rulebook().ignores(text[max(start, at - LONGEST_LINE) : min(end, at + _SEEN_BY_IGNORING)]):
-            return True
-        if text.endswith(_PASSED, start, end):  # a check that held may print its error too
+        begin = max(start, at - LONGEST_LINE)
+        if _rulebook().is_innocent(text[begin : min(end, at + LONGEST_LINE)], at - begin):
             return True
         # Compilers underline the source that they quote; Python puts it below the file's name.
         return _CARET.match(text, end) is not None or (
@@ -231,7 +253,14 @@ class Scan:
         if at - start > _LEAD_IN:
             start = text.find(b" ", at - _LEAD_IN, at) + 1 or at - _LEAD_IN
         line = line_at(text, start)
-        if rule.is_outcome or (rule.written.category not in UNSPECIFIC and _OF_DRIVER not in line):
+        category = rule.written.category
+        if rule.rank is Rank.ROOT and _rulebook().mentions(line.encode()):
+            return None
+        if category is Category.WRONG_VALUES:
+            return None if _AGREEING.fullmatch(line) and not _COMPLAINT.search(line) else line
+        if rule.is_outcome or (
+            category not in UNSPECIFIC and _OF_DRIVER not in line and _OF_VERIFIER not in line
+        ):
             return line
         return None if (self._fitting.any_outcome and is_outcome(line)) or BARE.fullmatch(line) else line
 
@@ -242,7 +271,7 @@ def _fitting_line(line: str) -> _Fitting:
 
 
 def _is_doubtful(line: bytes) -> bool:
-    return bool(_rulebook().doubts(line)) and not _rulebook().ignores(line) and not line.endswith(_PASSED)
+    return bool(_rulebook().doubts(line)) and not _rulebook().is_innocent(line, len(line))
 
 
 def is_outcome(line: str) -> bool:

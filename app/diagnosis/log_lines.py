@@ -8,6 +8,7 @@ from app.diagnosis.cleaning import plain
 
 _EXECUTED = "# executed command: "
 _FAILED = re.compile(r"\n# error: command failed with exit status: (0x[0-9a-fA-F]{1,8}|-?\d{1,10})")
+_STDERR = "\nCommand Output (stderr):"
 _EXIT_CODE = re.compile(r"Exit Code: (-?\d{1,10})$", re.MULTILINE)
 _HEADINGS = ("Script:", "FAIL: ", "TIMEOUT: ", "*****")  # above the exit code, at any distance
 _BROKEN_PIPE = (-13, 141)
@@ -67,20 +68,25 @@ def failed_command(log: str) -> FailedCommand:
         is_piece = "#" in log and (
             log.startswith("# | ") or "\n# | " in log
         )  # of lit's log, as people paste it
-        output = _LIT_FRAME.sub("", f"\n{log}").replace("\n# | ", "\n") if is_piece else log
-        return FailedCommand(None, output, None)
+        return FailedCommand(None, _of_piece(log) if is_piece else log, None)
     status, output = int(exit_code[1]), log[exit_code.end() :]
     if "\n# .---" in output:
         return FailedCommand(None, _unframed(output), status)
-    last_run = output.rfind("RUN: at line ")
+    last_run, stdout = output.rfind("RUN: at line "), ""
     if last_run >= 0 and not output.endswith("error on ", 0, last_run):
-        output = "\n" + output[last_run:].partition("\n")[2]  # the earlier lines worked
+        # The earlier lines worked. An external shell numbers them in stderr alone, which comes last.
+        stdout = output[: max(0, output.rfind(_STDERR, 0, last_run))]
+        output = "\n" + output[last_run:].partition("\n")[2]
     traced: list[str] = _TRACED.findall(output) if "+" in output or "$" in output else []
     # In a pipeline, FileCheck comes last and complains of its empty input.
     line = next(
         (line for line in reversed(traced) if "FileCheck" not in line), traced[-1] if traced else None
     )
-    return FailedCommand(line, _LIT_FRAME.sub("", output), status)
+    return FailedCommand(line, _LIT_FRAME.sub("", stdout + output), status)
+
+
+def _of_piece(log: str) -> str:
+    return _LIT_FRAME.sub("", f"\n{log}").replace("\n# | ", "\n")
 
 
 def _exit_code(log: str) -> re.Match[str] | None:
@@ -95,7 +101,10 @@ def _last_executed(log: str) -> FailedCommand:
             break
     if status is None and (exit_code := _exit_code(log)):  # the log's end is cut off
         status = int(exit_code[1]) or None
-    line, _, boxes = log[:end].rpartition(_EXECUTED)[2].partition("\n")
+    _, executed, rest = log[:end].rpartition(_EXECUTED)
+    if not executed:  # the log's start is cut off
+        return FailedCommand(None, _of_piece(rest), status)
+    line, _, boxes = rest.partition("\n")
     boxes = boxes.partition("\n# | Input was:\n")[0]
     # What a command wrote into a pipe is shown only where FileCheck quotes its input.
     output = _unframed(boxes) or "\n".join(_DUMPED_INPUT.findall(log, end))

@@ -38,6 +38,7 @@ def filecheck(pattern, prefix="CHECK", near="", dump="  1: out of memory"):
         ("a.cu:12:3: error: use of undeclared identifier 'lane'", Category.COMPILE_ERROR),
         ('a.cu(12): error: identifier "lane" is undefined', Category.COMPILE_ERROR),
         ("a.mlir:4:2: error: expected 3 operands, got 2", Category.COMPILE_ERROR),
+        ("a.cu:1:2: error: use of undeclared identifier 'hipErrorOutOfMemory'", Category.COMPILE_ERROR),
         ("LLVM ERROR: Cannot select: intrinsic", Category.COMPILE_ERROR),
         ("element 17: got 3, expected 4", Category.WRONG_VALUES),
         ("AssertionError: Tensor-likes are not close!", Category.WRONG_VALUES),
@@ -179,6 +180,29 @@ def test_filechecks_message_has_the_check_and_nothing_of_its_input():
             "[ RUN      ] A.a\na.c:1:2: runtime error: overflow\n[       OK ] A.a",
             "a.c:1:2: runtime error: overflow",
         ),
+        (
+            "[ RUN      ] A.a\nout of memory\n[  SKIPPED ] A.a\n"
+            "[ RUN      ] A.b\nError: no queue\n[  FAILED  ] A.b\n[  SKIPPED ] 1 test",
+            "Error: no queue",
+        ),
+        (f"{'-' * 79}\nMalloc\n  Out of memory\n{'-' * 79}\na.cc:3\n{'.' * 79}\nKeyError: 1", "KeyError: 1"),
+        (f"ERROR: test_a (T.test_a)\nRuns out of memory.\n{'-' * 70}\nKeyError: 1", "KeyError: 1"),
+        ("Exception ignored in: f\nTraceback (last):\n  File a\nOSError: no\nKeyError: 1", "KeyError: 1"),
+        ("expected 4, got 4\nexpected 4, got 40", "expected 4, got 40"),
+        ("error: expected 0.5, got 0.5\nexpected 4, got 5", "error: expected 0.5, got 0.5"),
+        (
+            "immarg operand is no constant\ni32 %n\nllc: error: 'a': input module cannot be verified",
+            "immarg operand is no constant",
+        ),
+        (
+            "Exit Code: 1\n\nCommand Output (stdout):\n--\ngot 1, expected 2\n\n--\n"
+            "Command Output (stderr):\n--\n./a # RUN: at line 1\n+ ./a\n",
+            "got 1, expected 2",
+        ),
+        (
+            "# | KeyError: 1\n# `---\n# error: command failed with exit status: 1\n# executed command: b",
+            "KeyError: 1",
+        ),
         ("max error: 1e-9 PASSED\nError: no queue", "Error: no queue"),
         ("Exit Code: -8\n# executed command: ./a\n", "a was killed by SIGFPE"),
         (lit_log(command("a.exe", "0xc0000005")), "a.exe was killed by an access violation"),
@@ -283,7 +307,9 @@ def test_a_long_directory_leaves_room_for_the_reason() -> None:
     assert diagnose(Status.FAIL, line, "", "a").message == "RuntimeError: [pool.cpp:9] no GPUs detected"
 
 
-@pytest.mark.parametrize("margin", ["  ", "31: ", "blas> ", "[ctest] ", "#9 0.41 ", "[1,0]<stderr>:"])
+@pytest.mark.parametrize(
+    "margin", ["  ", "31: ", "blas> ", "[ctest] ", "#9 0.41 ", "[1,0]<stderr>:", "[ 15s] ", "(Worker pid=7) "]
+)
 def test_a_margin_does_not_change_how_a_log_is_read(margin):
     log = lit_log(command("./run", 1, stderr="RuntimeError:\n\nthe queue is gone"))
     with_margin = "\n".join(f"{margin}{line}".rstrip() for line in log.split("\n"))

@@ -21,7 +21,7 @@ FINGERPRINTS = {
     5: "a94ecc81",
     6: "583f56f6",
     7: "d8edfcf8",
-    8: "d8840476",
+    8: "7841c806",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]
@@ -63,6 +63,28 @@ def test_a_stored_failure_is_read_again_to_the_same_cause(rule):
 def test_an_ignored_line_would_have_been_taken_for_a_failure(rule):
     assert failure(f"{rule.example}\nthe scan failed")[:3:2] == ("the scan failed", Category.OTHER)
     assert failure(f"{rule.example[-20:]}\nthe scan failed").message != "the scan failed"
+
+
+@pytest.mark.parametrize("rule", line_rules().harmless, ids=lambda rule: rule.example[:40])
+def test_a_harmless_line_is_told_by_its_end(rule):
+    assert failure(f"{rule.example}\nthe scan failed")[:3:2] == ("the scan failed", Category.OTHER)
+    assert failure(f"{rule.example[:30]}\nthe scan failed").message != "the scan failed"
+
+
+@pytest.mark.parametrize("rule", line_rules().mention, ids=lambda rule: rule.example[:40])
+def test_a_root_cause_that_is_only_named_is_none(rule):
+    assert failure(rule.example)[:3:2] == (rule.example, Category.OTHER)
+    assert failure(f"KeyError: 1\n{rule.example}").message == "KeyError: 1"
+
+
+@pytest.mark.parametrize("rule", line_rules().start, ids=lambda rule: rule.example[:40])
+def test_a_clue_above_the_start_gives_way_to_what_went_wrong_after_it(rule):
+    early = "Failed to set the clock"
+    for later in "Error: no queue", "Segmentation fault":
+        assert failure(f"{early}\n{rule.example}\n{later}").message == later
+        assert failure(f"{early}\nDevice 0\n{later}").message == early
+        assert failure(f"{early}\nscan FAILED\n{rule.example}\n{later}").message == early
+    assert failure(f"{early}\n{rule.example}\n1 test failed").message == early
 
 
 @pytest.mark.parametrize("rule", line_rules().doubt, ids=lambda rule: rule.example[:40])

@@ -50,6 +50,9 @@ class LineRules(msgspec.Struct, forbid_unknown_fields=True):
     doubt: list[LineRule]
     summary: list[LineRule]
     ignore: list[LineRule]
+    harmless: list[LineRule]
+    mention: list[LineRule]
+    start: list[LineRule]
 
 
 class Mask(msgspec.Struct, forbid_unknown_fields=True):
