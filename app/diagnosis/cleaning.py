@@ -21,6 +21,8 @@ _PREFIXES = (
 _PREFIX = re.compile(f"^(?:{'|'.join(_PREFIXES)})", re.MULTILINE)
 # CTest's number for a test, or a build tool's name for a step. A log's first lines may have none.
 _TAG = re.compile(r"(?:.*+\n){0,4}?(\d{1,6}:|[a-z][\w.+-]*>|\[(?:ctest|build|test)\]) .*\n\1\s")
+_OF_CTEST = ("UpdateCTestConfiguration", "Test project ")
+_QUOTED_BY_NIX = "\n       > "
 _MARGIN = re.compile(r"^(?:# \| |E {3,})", re.MULTILINE)
 
 _RAISED = re.compile(r"\nE(?= |$)(.*)", re.MULTILINE)
@@ -49,11 +51,15 @@ def plain(text: str) -> str:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if (has_bracket := "[" in text) and _RESET.search(text):
         text = _SPELT_ESCAPE.sub("", text)
-    if _PREFIX.match(text) or (has_bracket and "[rank" in text):
+    middle = text.find("\n", len(text) // 2) + 1  # a log's first lines may have no prefix
+    if _PREFIX.match(text) or _PREFIX.match(text, middle) or (has_bracket and "[rank" in text):
         text = _PREFIX.sub("", text)
     if text.startswith("  "):  # as ninja and CI actions pass it on
         text = textwrap.dedent(text)
-    if tagged := _TAG.match(text):
+    if text.startswith("error: ") and _QUOTED_BY_NIX in text:
+        text = text.replace(_QUOTED_BY_NIX, "\n")
+    preamble = text.find("\ntest ") + 1 if text.startswith(_OF_CTEST) else 0
+    if tagged := _TAG.match(text, preamble):
         text = re.sub(f"(?m)^{re.escape(tagged[1])}(?: |$)", "", text)  # an editor trims an empty line
     return text
 

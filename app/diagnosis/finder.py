@@ -28,6 +28,7 @@ _OF_DRIVER, _OF_VERIFIER = "command failed", "cannot be verified"
 _AGREEING = re.compile(
     r"(?i)[ \w]{0,30}?[a-z][ :=]+(-?\d[\w.]*+)[ ,;(]+(?:expected|got|actual|result)[ :=]+\1\)?"
 )
+_SHORT_LINE = 80
 _COMPLAINT = re.compile(r"(?i)err|fail|mismatch|wrong|incorrect|unexpected|diff")
 UNSPECIFIC = (None, Category.OTHER)
 _PLACE = re.compile(r"\S+:\d+:?")
@@ -126,7 +127,7 @@ class _Rulebook:
             return False
         if min(places) < self._harmless or len(line) <= at + _SEEN_BY_IGNORING:
             return True
-        return max(self._innocent(line[: at + _SEEN_BY_IGNORING]) or [-1]) >= self._harmless
+        return any(place >= self._harmless for place in self._innocent(line[: at + _SEEN_BY_IGNORING]) or ())
 
     def _sort(self, *matches: tuple[int, ...]) -> _Fitting:
         found = {one[place][0] for one, places in zip(self._sets, matches, strict=True) for place in places}
@@ -257,7 +258,7 @@ class Scan:
         if rule.rank is Rank.ROOT and _rulebook().mentions(line.encode()):
             return None
         if category is Category.WRONG_VALUES:
-            return None if _AGREEING.fullmatch(line) and not _COMPLAINT.search(line) else line
+            return None if _agrees(line) else line
         if rule.is_outcome or (
             category not in UNSPECIFIC and _OF_DRIVER not in line and _OF_VERIFIER not in line
         ):
@@ -268,6 +269,10 @@ class Scan:
 @lru_cache(1 << 7)  # an upload's failures mostly share a few lines
 def _fitting_line(line: str) -> _Fitting:
     return _rulebook().fitting(line.encode(errors="replace"))
+
+
+def _agrees(line: str) -> bool:
+    return len(line) < _SHORT_LINE and bool(_AGREEING.fullmatch(line)) and not _COMPLAINT.search(line)
 
 
 def _is_doubtful(line: bytes) -> bool:
@@ -294,4 +299,5 @@ def line_at(text: bytes, start: int) -> str:
 
 
 def one_line(text: bytes) -> str:
-    return " ".join(text[:LONGEST_LINE].translate(_CONTROLS).decode(errors="replace").split())
+    line = text[:LONGEST_LINE].translate(_CONTROLS).decode(errors="replace")
+    return line.strip() if line.isascii() and "  " not in line else " ".join(line.split())

@@ -188,6 +188,16 @@ def test_filechecks_message_has_the_check_and_nothing_of_its_input():
         (f"{'-' * 79}\nMalloc\n  Out of memory\n{'-' * 79}\na.cc:3\n{'.' * 79}\nKeyError: 1", "KeyError: 1"),
         (f"ERROR: test_a (T.test_a)\nRuns out of memory.\n{'-' * 70}\nKeyError: 1", "KeyError: 1"),
         ("Exception ignored in: f\nTraceback (last):\n  File a\nOSError: no\nKeyError: 1", "KeyError: 1"),
+        ("Error: 3 (got) vs 4 (expected)\nDone", "Error: 3 (got) vs 4 (expected)"),
+        ("Error: it was not thrown as expected\nDone", "Error: it was not thrown as expected"),
+        ("Checking for mismatches... mismatch at 3\nDone", "Checking for mismatches... mismatch at 3"),
+        (
+            "Test project /a\n" + "step\n" * 5 + "test 4\n\n4: Test command: a\n4: KeyError: 1\n",
+            "KeyError: 1",
+        ),
+        ("Run a\n" + "2025-01-02T03:04:05.6Z KeyError: 1\n" * 2, "KeyError: 1"),
+        ("error: builder for 'a' failed;\n       > KeyError: 1", "KeyError: 1"),
+        ("the scan failed\nError: Process completed with exit code 1.", "the scan failed"),
         ("expected 4, got 4\nexpected 4, got 40", "expected 4, got 40"),
         ("error: expected 0.5, got 0.5\nexpected 4, got 5", "error: expected 0.5, got 0.5"),
         (
@@ -295,6 +305,7 @@ def test_any_log_gives_short_storable_lines(status, log, message, name):
 
 def test_a_line_takes_the_category_of_those_around_it_but_not_of_another_case():
     assert failure("AssertionError: the sum\nNot equal to tolerance").category is Category.WRONG_VALUES
+    assert failure("Error: no queue\nninja: build stopped: subcommand failed.").category is Category.OTHER
     assert failure("Error: no target\n1 error generated.").category is Category.COMPILE_ERROR
     assert failure("Error: in the scan\n  its residual is 0.3").category is Category.WRONG_VALUES
     assert failure("max diff 0.1").category is Category.OTHER  # a test that passes may end so too
