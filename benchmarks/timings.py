@@ -4,6 +4,8 @@ import json
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 
 import msgspec
 import numpy as np
@@ -20,11 +22,10 @@ BESIDE, BESIDE_TESTS = 15, 10_000
 FileOf = Callable[[int, int, int], bytes]
 
 
-class _Result(msgspec.Struct, omit_defaults=True):
+class _LitTest(msgspec.Struct):
     name: str
-    status: str
-    duration: float | None = None
-    metrics: dict[str, float] | None = None
+    code: str
+    elapsed: float
 
 
 def _values(count: int, device: int, revision: int) -> Iterator[tuple[str, str, float]]:
@@ -37,15 +38,17 @@ def _values(count: int, device: int, revision: int) -> Iterator[tuple[str, str, 
 
 
 def _durations(count: int, device: int, revision: int) -> bytes:
-    return _file([_Result(*row) for row in _values(count, device, revision)])
+    """With no failures, whose logs would take most of the time."""
+    rows, codes = _values(count, device, revision), {"pass": "PASS", "skip": "UNSUPPORTED"}
+    tests = [_LitTest(name, codes[status], value) for name, status, value in rows]
+    return msgspec.json.encode({"__version__": [23, 1, 0], "elapsed": 1.0, "tests": tests})
 
 
 def _metrics(count: int, device: int, revision: int) -> bytes:
-    rows = _values(count, device, revision)
-    return _file([_Result(name, status, metrics={"time_us": value}) for name, status, value in rows])
-
-
-def _file(results: list[_Result]) -> bytes:
+    results = [
+        {"name": name, "status": status, "metrics": {"time_us": value}}
+        for name, status, value in _values(count, device, revision)
+    ]
     return msgspec.json.encode({"chipboard": 1, "results": results})
 
 
@@ -68,12 +71,16 @@ def _beside(bench: Bench, body: bytes, first: int) -> list[float]:
 
 def _load(bench: Bench, file_of: FileOf, count: int, devices: int, revisions: int) -> None:
     """The history arrives too fast for the task, which then has most of it to search."""
-    body = file_of(BESIDE_TESTS, 0, 0)
+    body = _durations(BESIDE_TESTS, 0, 0)
     _beside(bench, body, 0)  # its names are new only once
     before = _beside(bench, body, BESIDE)
-    for revision in range(revisions):
-        for device in range(devices):
-            bench.upload(file_of(count, device, revision), device, revision)
+
+    def send(device: int, revision: int) -> None:
+        bench.upload(file_of(count, device, revision), device, revision)
+
+    with ThreadPoolExecutor(2) as pool:
+        for revision in range(revisions):
+            list(pool.map(send, range(devices), repeat(revision)))
     time.sleep(STARTING_SECONDS)
     busy, used = _beside(bench, body, 2 * BESIDE), bench.cpu_seconds()
     _wait_until_stored(bench)
