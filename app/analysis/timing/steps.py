@@ -132,11 +132,16 @@ def _without_outliers(levels: Floats, counts: Ints, noise: Floats) -> Floats:
         stretches(levels, every, counts - 5, counts)
     )
     a, b, c, d, e = (padded[:, start : start + levels.shape[1]] for start in range(5))
-    low = np.maximum(np.minimum(a, b), np.minimum(c, d))
-    high = np.minimum(np.maximum(a, b), np.maximum(c, d))
-    middle = np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), e))
+    # In place where it can be, since fresh memory costs more than the arithmetic.
+    low, high = np.minimum(a, b), np.maximum(a, b)
+    np.maximum(low, np.minimum(c, d), out=low)
+    np.minimum(high, np.maximum(c, d), out=high)
+    middle = np.maximum(low, high)
+    np.minimum(middle, e, out=middle)
+    np.maximum(middle, np.minimum(low, high, out=low), out=middle)
     room = CLIPPED_AT * noise[:, None]
-    calm: Floats = np.minimum(np.maximum(levels, middle - room), middle + room)
+    np.maximum(levels, np.subtract(middle, room, out=low), out=low)
+    calm: Floats = np.minimum(low, np.add(middle, room, out=high), out=low)
     return calm
 
 

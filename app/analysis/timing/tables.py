@@ -85,13 +85,19 @@ class LaneReader:
         return self._places[column.metric]
 
     def _table(self, span: range, metric: int, columns: Sequence[tuple[int, Column]]) -> Table:
-        offsets = [np.subtract(column.numbers, span.start, dtype=np.intp) for _, column in columns]
+        def offsets(column: Column) -> Ints:
+            """Worked out twice, which is quicker than finding the memory to keep them."""
+            return np.subtract(column.numbers, span.start, dtype=np.intp)
+
         is_held = np.zeros(len(span), bool)
-        for own in offsets:
-            is_held[own] = True
+        for _, column in columns:
+            if is_held.all():
+                break
+            is_held[offsets(column)] = True
         numbers, rows = np.flatnonzero(is_held) + span.start, np.cumsum(is_held) - 1
         values = np.full((len(self.timed), len(numbers)), np.nan, np.float32)
-        for (place, column), own in zip(columns, offsets, strict=True):
+        for place, column in columns:
+            own = offsets(column)
             values[place][own if len(numbers) == len(span) else rows[own]] = column.values
         return Table(numbers.astype(np.uint32), np.full(len(numbers), metric), values.T)
 
@@ -103,6 +109,8 @@ class LaneReader:
 
     def by_revision(self, table: Table) -> Floats:
         """The median of the cards. Of two it is the better, since a sick card is not the code's doing."""
+        if len(self._bounds) == len(self.timed):
+            return table.values
         values = table.values[:, [start for start, _ in self._bounds]]
         is_higher = self.is_higher_better(table)
         for place, (start, stop) in enumerate(self._bounds):
