@@ -39,6 +39,8 @@ LETTERS = {
     "z": ("fail", "level_zero backend failed with error: 20 (UR_RESULT_ERROR_DEVICE_LOST)", None),
     "N": ("fail", "CudaAPIError: [700] Call to cuCtxSynchronize results in UNKNOWN_CUDA_ERROR", 0.1),
     "b": ("fail", "CudaAPIError: [700] Call to cuMemAlloc results in UNKNOWN_CUDA_ERROR", 0.001),
+    "d": ("fail", "RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED", 0.004),
+    "o": ("fail", "RuntimeError: CUDA error: too many resources requested for launch", None),
     "c": ("fail", "ERROR: clFinish failed! (CL_OUT_OF_RESOURCES from copy.cpp:77)", None),
     "q": ("fail", "ERROR: clEnqueueReadBuffer failed! (CL_INVALID_COMMAND_QUEUE from copy.cpp:80)", None),
     "V": ("fail", "vk.waitForFences(device, 1u, &fence): VK_ERROR_DEVICE_LOST at vkCmdUtil.cpp:292", None),

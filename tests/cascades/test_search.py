@@ -59,6 +59,8 @@ INDEPENDENT = {
     "one function faults, each in its own process": (OK + "..IIII" + OK,),
     "and that function is the last": (OK + "..IIII",),
     "the largest size needs too much memory": (OK + "." * 21 + "m..." * 20,),
+    "two neighbouring functions are refused": ("." * 24 + "d" * 8 + OK,),
+    "the last kernels ask too much": (OK + "o" * 18,),
     "the last modules are broken": ("." * 20 + "p" * 40,),
     "slow tests end last": (OK + "T" * 6,),
     "one group loses the device, case by case": ("." * 40 + "V" * 40 + OK, deqp_name),
@@ -121,12 +123,22 @@ def test_shards_have_their_own_and_a_rerun_keeps_what_still_fails(service):
 
 
 @on_sqlite
+@pytest.mark.parametrize("places", [(22, 30), (30, 22)])
+def test_a_full_retry_has_its_own_suspect(service, places):
+    for attempt, place in enumerate(places, 1):
+        run = service.upload(told("." * place + "f" * (50 - place)), key="job", attempt=attempt)
+    [cascade] = service.items(f"/runs/{run['id']}/cascades")
+    assert (cascade["suspect"]["name"], cascade["victim_count"]) == (pytest_name(place), 49 - place)
+
+
+@on_sqlite
 def test_an_order_that_is_kept_only_around_failures_is_enough(service, monkeypatch):
     monkeypatch.setattr("app.store.order.MOST_BYTES", 0)
     assert found(service, OK + "i" * 20) == {21: 20}
     assert found(service, OK * 2 + "f.." * 30) == {44: 29}
 
 
+@on_sqlite
 def test_ctests_tests_share_no_context(service):
     def suspects(story):
         cases = "".join(

@@ -118,6 +118,18 @@ class Burst:
         return not any(shared.issubset(_WORD.findall(name)) for name in self.trace.names(passes))
 
     @property
+    def is_whole_tests(self) -> bool:
+        """It begins with one test's first case and ends with another's last, and tests pass on both sides."""
+        if not (self.is_dense and self.first and self.last + 1 < len(self.trace)):
+            return False
+
+        def kinship(*positions: int) -> int:
+            return shared_words(names) if len(names := self.trace.names(positions)) > 1 else 0
+
+        edges = (self.first, self.later[0], self.first - 1), (self.last, self.members[-2], self.last + 1)
+        return all(kinship(end, inner) > kinship(end, outer) for end, inner, outer in edges)
+
+    @property
     def previous_in_its_process(self) -> int | None:
         """The test before the first. Among several processes, each is handed tests with like names."""
         if self.lasts:
@@ -156,6 +168,10 @@ class Burst:
     @property
     def later_fail_at_once(self) -> bool:
         return self._medians is not None and 2 * self._medians[0] <= self._medians[1]
+
+    @property
+    def later_do_their_work(self) -> bool:
+        return self._medians is not None and not self.later_fail_at_once
 
     @property
     def later_take_long(self) -> bool:

@@ -45,6 +45,7 @@ _KERNEL_FAULT = re.compile(
 _UNSUPPORTED = re.compile(
     r"(?i)not[ _]?(?:supported|implemented|present)|unsupported|no kernel image|no[ _]?binary"
     r"|invalid[ _]?(?:device[ _]?function|configuration|argument|value|work)"
+    r"|too many resources|launch_?out_?of_?resources"
 )
 _NO_DEVICE = re.compile(
     r"(?i)no[ _]?device|\bno \S+(?: \S+)? (?:device|gpu)|\bno gpu|devices?_?unavailable|busy or unavailable"

@@ -84,10 +84,15 @@ def _may_cascade(causes: Causes) -> bool:
     )
 
 
+def _telling_first(part: StoredPart) -> tuple[bool, int, int]:
+    """A full retry replaces the attempt before it. A rerun of the failures begins with the suspect."""
+    is_full_retry = not (part.partial or part.repeat)
+    return part.partial, -part.attempt if is_full_retry else part.attempt, part.id
+
+
 def _in_run(db: Transaction, tests: SuiteTests, run_id: int, results: ResultSet) -> list[Chain]:
-    # A rerun of the failures alone begins with the suspect, so it is the earliest attempt that tells.
-    parts = sorted(load_parts(db, [run_id])[run_id], key=lambda part: (part.attempt, part.id))
-    attempts = sorted({part.attempt for part in parts})[:MOST_ATTEMPTS]
+    parts = sorted(load_parts(db, [run_id])[run_id], key=_telling_first)
+    attempts = list(dict.fromkeys(part.attempt for part in parts))[:MOST_ATTEMPTS]
     parts = [one for one in parts if one.attempt in attempts and len(one.results.failing) >= FEWEST_FAILURES]
     causes = load_causes(db, {part.id: [Contribution(part, part.results.failing)] for part in parts})
     parts = [part for part in parts if _may_cascade(causes[part.id])]

@@ -101,6 +101,8 @@ def _is_cascade(burst: Burst, alike: int) -> bool:
         return _has_fault(burst) or burst.spreads
     if not burst.lasts and (count < FEWEST_DOUBTFUL or burst.later_take_long):
         return False
+    if not (burst.lasts or _has_fault(burst)) and burst.later_do_their_work and burst.is_whole_tests:
+        return False  # neighbours that are broken alike
     are_faults = usual(burst.trace.symptoms[one].harm for one in burst.members) is Harm.FAULT
     is_striking = burst.is_gathered(alike) or (are_faults and burst.later_fail_at_once)
     return is_striking and burst.spreads and not burst.is_explained_by_names
