@@ -83,16 +83,18 @@ class Loan:
     def moving(self, suite: str, info: RunInfo) -> Iterator[None]:
         """Around a suite's `prepare` for a revision, and its tests."""
         record = self._record
-        if record.left is None:
-            self.put_back()
         if (now := self._state()) != record.left:  # It is not on loan yet, or somebody has taken it over.
-            record.found, record.visited = now, []
+            self.put_back()
+            record.found = now = self._state()
+            record.visited = []
             record.stash = self._git("stash", "create") if now.changes else None
         wanted = self.checkout.commit(info.revision or "HEAD")
         record.visited += [now.commit or "", wanted.hash if wanted else info.revision or ""]
         record.left, record.stale[suite] = None, info.variant
         self._save()
         try:
+            if now.changes and wanted and self._changed("HEAD") & self._changed("HEAD", wanted.hash):
+                self._git("reset", "--quiet", "--hard")  # or git would refuse to go there. They come back.
             yield
         finally:
             if not self._cancel.is_set():
@@ -113,6 +115,8 @@ class Loan:
                 self._git("stash", "store", "--message", "Left in a bisection", self._git("stash", "create"))
         if now != found and (was_killed or now == record.left):
             self._check_out(found)
+        elif record.stash and now.changes != found.changes:  # The only copy of them may be ours.
+            self._git("stash", "store", "--message", "Set aside for a bisection", record.stash)
         record.found = record.left = None
         self._save()
 
@@ -148,6 +152,10 @@ class Loan:
         self._git("checkout", "--quiet", "--force", *where, "--")
         if self._record.stash:
             self._git("stash", "apply", "--quiet", "--index", self._record.stash)
+
+    def _changed(self, *commits: str) -> set[str]:
+        names = self._git("diff", "--name-only", "--no-renames", "--ignore-submodules", "-z", *commits, "--")
+        return set(filter(None, names.split("\0")))
 
     def _state(self) -> _State:
         head, branch = self.checkout.commit("HEAD"), self.checkout.ask("symbolic-ref", "--quiet", "HEAD")

@@ -56,6 +56,20 @@ def test_the_branch_and_uncommitted_changes_come_back(source, moves):
     assert source.state() == found
 
 
+def test_changes_that_are_in_a_probes_way_are_set_aside_and_never_lost(source):
+    (source.folder / "kernel").write_text("an experiment")
+    found = source.state()
+    probe(source, 0)
+    assert (source.folder / "kernel").read_text() == "0"
+    put_checkouts_back(source.config)
+    assert source.state() == found
+
+    probe(source, 0)
+    (source.folder / "local").write_text("somebody takes over")
+    probe(source, 1)
+    assert "an experiment" in source.git("stash", "show", "-p")
+
+
 def test_after_a_kill_what_may_be_a_persons_changes_is_kept_in_the_stash(source):
     found = source.state()
     probe(source, 0, is_killed=True)
