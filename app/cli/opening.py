@@ -1,5 +1,6 @@
 """Opens the database for a command, and turns what goes wrong into a message."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -36,5 +37,7 @@ def opened(migrate: bool = True, **overrides: Any) -> Iterator[tuple["Settings",
     except DBAPIError as error:
         raise WorkerError(f"The database cannot be used: {' '.join(str(error.orig).split())}") from None
     except Refusal as refusal:
+        if missing := re.search(r'database ".*" does not exist', str(refusal.__cause__)):
+            raise WorkerError(f"The {missing[0]}. Make it first, as with `createdb`.") from None
         cause = f" ({' '.join(str(refusal.__cause__).split())})" if refusal.__cause__ else ""
         raise WorkerError(f"{refusal}{cause}") from None

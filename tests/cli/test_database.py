@@ -5,7 +5,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from fastapi.testclient import TestClient
-from sqlalchemy import func, select, text, update
+from sqlalchemy import func, make_url, select, text, update
 from typer.testing import CliRunner
 
 from app.cli import main
@@ -201,3 +201,8 @@ def test_pruning_takes_only_what_is_asked_for(service, database_url):
 
     prune("--runs-older-than", 30)
     assert [run["id"] for run in service.items("/runs")] == [young, 2]
+
+
+def test_a_database_that_was_never_made_is_not_said_to_be_away(postgresql_server):
+    url = make_url(postgresql_server).set(database="never_made").render_as_string(hide_password=False)
+    assert "createdb" in chipboard(url, "db", "delete-run", 1, status=2)

@@ -39,6 +39,11 @@ def plan(call: SuiteCall, devices: Sequence[Device]) -> list[PlannedRun]:
         for target, share in share_out(call, tests, devices)
         if options.kind in (None, target.kind) and (chosen := _chosen(share, options))
     ]
+    if not shares and options.kind and not (options.only or options.filter):
+        hint = " A test runs on a device if it uses %{run}." if call.named.is_bare else ""
+        raise NoSuchTestsError(
+            f"None of the {len(tests)} tests of {call.named.name} is a {options.kind} test here.{hint}"
+        )
     if not shares:
         raise NoSuchTestsError(
             f"None of the {len(tests)} tests of {call.named.name} matches what was asked for."

@@ -167,6 +167,9 @@ def test_exact_names_and_filters_make_a_partial_run(host):
     assert (list(statuses(outcome)), outcome.info.partial) == (["c.test"], True)
     with pytest.raises(WorkerError, match="None of the 3 tests"):
         host.run(filter="nothing")
+    host.write({"plain/a.test": "RUN: true"})
+    with pytest.raises(WorkerError, match=r"is a device test here.*%\{run\}"):
+        host.run("plain", kind="device")
 
 
 def test_shards_cover_each_run_and_none_is_empty(host):
