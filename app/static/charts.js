@@ -126,7 +126,7 @@ function noiseAndChanges({ points }, place, lines) {
   const changed = points.filter(({ change }) => change);
   return [
     // Bands that lie on one another must not add up to a block.
-    { ...shared, x: corners.map(([x]) => x), y: corners.map(([, y]) => y), mode: "none", fill: "toself", fillcolor: color, opacity: Math.min(0.15, 0.3 / lines.length) },
+    { ...shared, x: corners.map(([x]) => x), y: corners.map(([, y]) => y), mode: "none", fill: "toself", fillcolor: color, opacity: Math.min(0.15, 0.2 / lines.length) },
     {
       ...shared, x: changed.map(({ x }) => x), y: changed.map(({ y }) => y), mode: "markers", cliponaxis: false, zorder: 1,
       marker: {

@@ -14,6 +14,7 @@ NUMBER = r"\d[\d,]*"
 # What a link says, where that is a count: "12", "of 12", "fail 12", "12 later tests", "12 tests fail on ...".
 COUNT = re.compile(rf"(?:of |All |Tests |[A-Za-z ]+ (?={NUMBER}$))?({NUMBER})(?: ([a-z].*)|[A-Z].*)?")
 RATE = re.compile(r"\*?([\d.]+%)")
+TYPE_CELL = re.compile(r": (\d+) work, (\d+) failing.*, (\d+) skipped")
 UNLISTED = re.compile("/results/|/tests/|/revision\\?.*revision=|/api/|/fleet/(jobs|devices)")
 
 
@@ -76,7 +77,7 @@ class Crawler:
                 yield _shown_before(link) + _number("#", more[1]), self.listed(address).rows
         elif UNLISTED.search(address):
             return
-        elif cell := re.search(r": (\d+) work, (\d+) failing.*, (\d+) skipped", link.get("title", "")):
+        elif not COUNT.fullmatch(words) and (cell := TYPE_CELL.search(link.get("title", ""))):
             yield tuple(map(int, cell.groups())), self._split(address)
         elif rate := RATE.match(words):
             if address in link.xpath("ancestor::tr/th//a/@href") and path == "/matrix":

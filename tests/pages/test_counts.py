@@ -69,11 +69,13 @@ def test_toolchains_side_by_side_get_a_row_each_and_an_update_does_not(service, 
 
 def test_an_explanation_leads_to_its_own_side(service):
     """Two faults overlap in one test, and a flaky test has its type from its log."""
-    tests = [f"{op}_{dtype}" for op in ("add", "mul", "min", "max") for dtype in ("f16", "i8")] + ["plain"]
+    tests = [f"{op}_{dtype}" for op in ("add", "mul", "min", "max") for dtype in ("bf16", "i8")] + ["plain"]
     history = History(service, tests=tests)
     history.main(1, fails(["add_i8", "plain"]), chipset="sm_90")
-    history.main(1, fails("add_f16"), chipset="sm_80")
-    history.main(1, fails([*tests[:8:2], "plain"], "error: wrong f16 sum"), device="a", key="job")
+    history.main(1, fails("add_bf16"), chipset="sm_80")
+    history.main(
+        1, fails([*tests[:8:2], "plain"], "error: Scalar<bf16>[0] is 1, expected 2"), device="a", key="job"
+    )
     history.main(1, tests=["plain"], device="a", key="job", attempt=2, partial=True)
     assert crawled(service, "/revision", "/") > 20
 
@@ -106,3 +108,21 @@ def test_a_directory_keeps_the_filter_that_picked_its_tests(service):
     for chipset, failing in (("sm_90", ["a/add_f16"]), ("sm_80", ["a/div_i8", "b/div_i8"])):
         history.main(1, fails(failing, FAULT), chipset=chipset)
     assert crawled(service, "/matrix?view=directories", "/matrix?view=directories&status=failing") > 10
+
+
+def test_a_cell_that_counts_its_failures_leads_to_just_those(service):
+    results = {"add_f16x2": "FAIL", "mul_f16x2": "PASS", "add_f16x4": "XFAIL", "mul_f16x4": "PASS"}
+    run = service.upload(results | {"add_i8x2": "PASS", "mul_i8x2": "UNSUPPORTED", "add_i8x4": "UNSUPPORTED"})
+    assert crawled(service, f"/runs/{run['id']}/types") == 4
+
+
+def test_similar_tests_are_those_that_the_filter_by_type_finds(service):
+    """One card's failure names a type in its log, and the test works on the other."""
+    tests = [f"{op}_{dtype}" for op in ("add", "mul", "min", "max") for dtype in ("bf16", "i8")] + ["plain"]
+    history = History(service, tests=tests)
+    history.main(
+        1, fails(tests[:8:2]) | fails("plain", "error: Scalar<bf16>[0] is 1, expected 2"), device="a"
+    )
+    history.main(1, fails(tests[:8:2]), device="b")
+    assert {one["id"]: one["others_passing"] for one in history.items("/explain")}["dtype=bf16"] == 1
+    assert crawled(service, "/revision") > 5
