@@ -1,6 +1,7 @@
 """A number leads to as many results as it says, and results that differ in their conditions look so."""
 
 import re
+from urllib.parse import urlencode
 
 import pytest
 from lxml import html
@@ -126,3 +127,9 @@ def test_similar_tests_are_those_that_the_filter_by_type_finds(service):
     history.main(1, fails(tests[:8:2]), device="b")
     assert {one["id"]: one["others_passing"] for one in history.items("/explain")}["dtype=bf16"] == 1
     assert crawled(service, "/revision") > 5
+
+
+def test_a_directorys_numbers_drop_the_cause_that_they_ignore(service):
+    run = service.upload({"a/x": ("FAIL", FAULT), "a/y": "FAIL", "a/z": "PASS", "b/x": ("FAIL", FAULT)})
+    cause = service.items(f"/runs/{run['id']}/clusters")[0]["signature"]
+    assert crawled(service, f"/runs/{run['id']}/directories?{urlencode({'signature': cause})}") == 6
