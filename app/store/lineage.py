@@ -47,8 +47,8 @@ class Lineage:
 
         by_card = {key for key, own in _grouped(regular, software).items() if _collide(own, "device")}
 
-        def job(one: Origin) -> Hashable:
-            return software(one), one.device if software(one) in by_card else None
+        def job(one: Origin) -> tuple[str | None, ...]:
+            return *software(one), one.device if software(one) in by_card else None
 
         self._jobs = list(map(job, origins))
         slots = _grouped(regular, lambda one: (one.shard, one.attempt)).values()
@@ -73,7 +73,7 @@ class Lineage:
             (one.shard, one.partial) == (own.shard, own.partial)
             and one.attempt > own.attempt
             and not one.repeat
-            and (job, other) not in self._rivals
+            and ((job, other) not in self._rivals or _may_be(job, other))
             for one, other in zip(self._origins, self._jobs, strict=True)
         )
 
@@ -84,6 +84,11 @@ def shards_reported(origins: Sequence[Origin]) -> set[int]:
     for name in ("toolchain", "driver"):
         groups = [own for group in groups for own in _apart(group, name)]
     return set.intersection(*({one.shard for one in group} for group in groups))
+
+
+def _may_be(job: Sequence[str | None], other: Sequence[str | None]) -> bool:
+    """A step that only reports an error often names less than the job's results do."""
+    return all(own in (None, theirs) for own, theirs in zip(job, other, strict=True))
 
 
 def _apart(origins: list[Origin], name: str) -> Iterable[list[Origin]]:

@@ -82,3 +82,11 @@ def test_one_job_neither_mends_anothers_error_nor_stands_in_for_its_shard(servic
     assert (run["error"], run["missing_shards"]) == ("killed", missing)
     service.upload({"t": "PASS"}, shard="1/2", attempt=2, **place, **{axis: "a"})
     assert service.upload({"u": "PASS"}, shard="2/2", attempt=2, **place, **{axis: "a"})["complete"]
+
+
+@on_sqlite
+def test_a_retry_mends_an_error_that_named_no_toolchain(service):
+    place = {"revision": "r1", "key": "job", "shard": "1/1"}
+    service.upload({"t": "PASS"}, toolchain="a", **place)
+    assert not service.upload(b"", error="killed", **place)["complete"]
+    assert service.upload({"t": "PASS"}, toolchain="a", attempt=2, **place)["complete"]
