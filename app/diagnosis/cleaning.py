@@ -31,6 +31,7 @@ _BARE_ERROR = re.compile(r"AssertionError(?<!: AssertionError)$", re.MULTILINE)
 # pytest's summary names the test before what it raised.
 _SUMMED_UP = re.compile(r"\n(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S+::.*? - (?=[\w.]+:|assert )")
 _EXCEPTION = re.compile(r" +[\w.]+(?:Error|Exception)\b")
+_OF_CHILD = re.compile(r"assert -?\d+ == 0\n +\+ +where .*\.(?:exitcode|returncode)$", re.MULTILINE)
 _HANDLED = "\nDuring handling of the above exception"
 _CASE_BEGUN, _CASE_PASSED, _CASE_SKIPPED = "[ RUN      ]", "[       OK ]", "[  SKIPPED ]"
 # Catch2's names of a case and its sections, and unittest's line from a test's docstring.
@@ -88,10 +89,13 @@ def own_words(output: str) -> str:
     last = output.rfind("\nE   ") if "E" in output else -1
     if last < 0 and not output.startswith("E   "):
         return output
-    # What the test printed comes after what it raised.
+    # What the test printed comes after what it raised, unless that is only how a child process ended.
     end = f"{output}\n".find("\n", last + 1)
     blocks = [_raised(block) for block in f"\n{output[:end]}".split(_HANDLED)]
-    return f"{_HANDLED}\n".join(blocks) + "\n" + output[end:]
+    raised, printed = f"{_HANDLED}\n".join(blocks), output[end:]
+    if _OF_CHILD.search(raised):
+        return f"{printed}\n\n{raised}"
+    return f"{raised}\n{printed}"
 
 
 def _without_passed_cases(output: str) -> str:

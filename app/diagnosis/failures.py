@@ -148,8 +148,8 @@ def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
     # A line in a test's own words is of the kind that those around it show, unless those are other cases'.
     around = (in_reason, None if own and _is_of_case(reason, log) else in_output)
     category = category or _category_in(around, Rank.CAUSE)
-    if told:
-        category = kind_of(line, category)
+    # A last line may be any line, so only words that are sure count in it.
+    category = kind_of(line, category if told else category or Category.OTHER)
     if category is None and found and not own:
         category = kind_of(in_output.below(found.at), None)
     if category in _MILD and _died(status, command, log):

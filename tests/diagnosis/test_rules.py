@@ -21,7 +21,7 @@ FINGERPRINTS = {
     5: "a94ecc81",
     6: "583f56f6",
     7: "d8edfcf8",
-    8: "c6cf7f30",
+    8: "1f58793e",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]

@@ -1,0 +1,75 @@
+"""Messages as tools word them, each between a test's first line and its verdict."""
+
+import pytest
+
+from app.diagnosis.failures import Category, diagnose
+from app.domain.status import Status
+
+WORDINGS = {
+    Category.GPU_FAULT: [
+        "CudaAPIError: [700] Call to cuStreamSynchronize results in UNKNOWN_CUDA_ERROR",
+        "Error: no swap chain (HRESULT=0xffffffff887a0006)",
+        "cudaStreamSynchronize(s) returned 719",
+        "Error: command buffer 2 failed with status 5",
+    ],
+    Category.OUT_OF_MEMORY: [
+        "cc1plus: memory exhausted",
+        "nvcc error : 'cicc' died due to signal 9",
+        "RuntimeError: bad allocation",
+        "CreateHeap failed: 0x8007000E",
+        "$ Pool: not enough memory for 3 tiles",
+    ],
+    Category.MISSING_TOOL: [
+        "LINK : fatal error LNK1181: cannot open input file 'cublas.lib'",
+        "timeout: failed to run command 'scan': No such file or directory",
+        "Error: no Fortran compiler was found",
+    ],
+    Category.TIMEOUT: ["The scan timed-out after 60 s", "Error: no output for 600 seconds"],
+    Category.CRASH: [
+        "malloc: Incorrect checksum for freed object 0x7f10",
+        "Error: the child exited with code -4",
+        "RuntimeError: the worker died unexpectedly",
+    ],
+    Category.COMPILE_ERROR: [
+        "scan.cu(4): error: Formal parameter space overflowed",
+        "scan.cpp(4,2): error: Types differ",
+        "scan.cpp(4): error C2065: 'lane': undeclared identifier",
+        "mold: error: undefined symbol: scan",
+        '"scan.cl", line 3: error: expected a ")"',
+    ],
+    Category.WRONG_VALUES: [
+        "scan.cpp(27): error: The largest difference of the two images is 0.2",
+        "Fail (Found 12 invalid texels)",
+        "wanted 0x12 but read 0x00",
+        "ValueError: the loss is NaN",
+    ],
+    Category.OTHER: [
+        "scan.cpp(27): error: No device was found",
+        "Error: could not read the golden file",
+        "error: Connection refused",
+    ],
+}
+
+
+def failure(log):
+    return diagnose(Status.FAIL, log, "", "scan")
+
+
+@pytest.mark.parametrize(
+    ("category", "line"), [(category, line) for category, lines in WORDINGS.items() for line in lines]
+)
+def test_a_message_is_found_and_has_its_category(category, line):
+    assert failure(f"Device 0\n{line}\n\n1 test failed")[:3:2] == (line, category)
+
+
+def test_what_a_child_printed_says_more_than_its_exit_code():
+    printed = "---- Captured stderr call ----\nLLVM ERROR: no such register class"
+    of_child = "E   assert -6 == 0\nE    +  where -6 = <Process name='p'>.exitcode\n"
+    assert failure(of_child + printed).message == "LLVM ERROR: no such register class"
+    assert failure(of_child + "---- Captured stdout call ----\nDone").message.startswith("assert -6 == 0")
+    assert failure(f"E   assert -6 == 0\n{printed}").message == "assert -6 == 0"
+
+
+def test_only_sure_words_give_a_last_line_its_category():
+    assert failure("Warning: the allocation failed with OOM").category is Category.OUT_OF_MEMORY
+    assert failure("Comparing the images").category is Category.OTHER
