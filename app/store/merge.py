@@ -22,11 +22,27 @@ class Merged(NamedTuple):
     won: list[BitMap]  # for each part, the tests whose result it decides
 
 
-def merge_run(parts: Sequence[tuple[Origin, ResultSet]]) -> Merged:
-    """Each job's tries become one result, and between jobs the worse stands."""
+class MatrixJob(NamedTuple):
+    origins: list[Origin]
+    results: ResultSet
+
+
+def jobs_of(parts: Sequence[tuple[Origin, ResultSet]]) -> list[MatrixJob]:
+    return [
+        MatrixJob([parts[place][0] for place in job], one.results)
+        for job, one in zip(*_by_job(parts), strict=True)
+    ]
+
+
+def _by_job(parts: Sequence[tuple[Origin, ResultSet]]) -> tuple[list[list[int]], list[Merged]]:
     attempts = [Attempt(origin.attempt, results, origin.repeat) for origin, results in parts]
     jobs = Lineage([origin for origin, _ in parts]).jobs()
-    merged = [merge_tries([attempts[place] for place in job]) for job in jobs]
+    return jobs, [merge_tries([attempts[place] for place in job]) for job in jobs]
+
+
+def merge_run(parts: Sequence[tuple[Origin, ResultSet]]) -> Merged:
+    """Each job's tries become one result, and between jobs the worse stands."""
+    jobs, merged = _by_job(parts)
     if len(merged) == 1:
         return merged[0]
     won, pieces = [BitMap() for _ in parts], []

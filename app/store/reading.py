@@ -14,7 +14,7 @@ from app.models import Cause, Part, RunResults
 from app.store.blocks import BlockReader, Lookup
 from app.store.breakdown import Breakdown, unpack_breakdown
 from app.store.causes import CAUSE_COLUMNS, current_causes
-from app.store.lineage import Origin
+from app.store.lineage import Lineage, Origin
 from app.store.merge import merge_run
 from app.store.packing import union
 from app.store.result_set import ResultSet
@@ -96,6 +96,14 @@ def load_parts(db: Transaction, run_ids: Collection[int]) -> dict[int, list[Stor
     for run_id, *head, packed in _rows(db, _PARTS, run_ids):
         parts[run_id].append(StoredPart._make((*head, ResultSet.unpack(packed))))
     return parts
+
+
+def holds_a_matrix(db: Transaction, run_ids: Iterable[int]) -> bool:
+    """Whether any of the runs has parts of several jobs that ran side by side."""
+    origins = defaultdict(list)
+    for row in _rows(db, _PART_HEADS, run_ids):
+        origins[row.run_id].append(origin_of(row))
+    return any(len(own) > 1 and Lineage(own).is_matrix for own in origins.values())
 
 
 def load_contributions(

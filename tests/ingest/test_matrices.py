@@ -90,3 +90,17 @@ def test_a_retry_mends_an_error_that_named_no_toolchain(service):
     service.upload({"t": "PASS"}, toolchain="a", **place)
     assert not service.upload(b"", error="killed", **place)["complete"]
     assert service.upload({"t": "PASS"}, toolchain="a", attempt=2, **place)["complete"]
+
+
+@on_sqlite
+@pytest.mark.parametrize("axis", AXES)
+def test_one_jobs_old_failure_hides_no_new_one_of_another(service, axis):
+    history = History(service)
+    place = {"key": "ci", "shard": "1/1"}
+    history.main(0, fails("t0"), **place, **{axis: "a"})
+    history.main(0, fails("t1"), **place, **{axis: "b"})
+    run = history.pull(0, fails("t0"), revision="p1", **place, **{axis: "a"})
+    assert history.get(f"/runs/{run['id']}/gate")["ok"]
+    history.pull(0, fails("t0") | fails("t1"), revision="p1", **place, **{axis: "b"})
+    assert names(history.get(f"/runs/{run['id']}/gate")["blocking"]) == ["t0"]
+    assert names(history.get("/gate", revision="p1")["blocking"]) == ["t0"]

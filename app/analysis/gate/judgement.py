@@ -10,6 +10,7 @@ from pyroaring import BitMap
 from app.analysis.compare.changes import Change, changes
 from app.analysis.compare.drift import aligned, find_drift, renumbered
 from app.analysis.gate.excuses import Plea
+from app.analysis.gate.matrix_jobs import worked_in_own_job
 from app.analysis.gate.severity import grave_failures
 from app.analysis.issues.matching import Known
 from app.analysis.suite_tests import SuiteTests
@@ -87,6 +88,8 @@ def compare_with_base(
         # What failed on that card while it worked on this one is that card's own trouble.
         here, there = whole_results(db, meeting).values()
         before = best_of([before, here.only(old & here.works & there.failing)])
+    if old:
+        before = best_of([before, *worked_in_own_job(db, head, candidate.base.runs, old)])
     changed = changes(before, now, head.partial)
     if changed[Change.LOST]:
         changed[Change.LOST] -= _executed_by_others(db, head, heads)
