@@ -133,3 +133,17 @@ def test_a_directorys_numbers_drop_the_cause_that_they_ignore(service):
     run = service.upload({"a/x": ("FAIL", FAULT), "a/y": "FAIL", "a/z": "PASS", "b/x": ("FAIL", FAULT)})
     cause = service.items(f"/runs/{run['id']}/clusters")[0]["signature"]
     assert crawled(service, f"/runs/{run['id']}/directories?{urlencode({'signature': cause})}") == 6
+
+
+def test_the_rest_of_a_verdict_is_not_passed_off_as_a_wider_list(service):
+    tests = [f"t{number}" for number in range(140)]
+    history = History(service, tests=tests)
+    history.main(1, fails(tests[:10]))
+    run = history.main(2, fails(tests[:130]))
+    for address, wider in (
+        (f"/runs/{run['id']}/gate", "changes"),
+        ("/gate?suite=kernels&revision=r2", "failures"),
+    ):
+        [rest] = page_of(service, address).xpath("//p[@class='rest']")
+        assert text_of(rest) == f"20 more are among all the {wider}."
+        crawled(service, address)
