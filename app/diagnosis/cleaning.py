@@ -10,17 +10,30 @@ _SPELT_ESCAPE = re.compile(
     r"|\[\d[\d;]{0,20}m|\[m(?!\w)"
 )
 _RESET = re.compile(r"\[(?:0?0?|39)m\b|\[0m")
+_RESET_OR_RANK = re.compile(r"\[(?:\d{0,2}m|rank)")  # one search rules out both
 _PREFIXES = (
     r"\[?(?:\d{4}-\d\d-\d\dT[\d:.]{8,20}Z|(?:[A-Z][a-z]{2} \d\d )?\d\d:\d\d:\d\d(?=[] ]))\]?[ \t]?",  # CI
-    r"\[\d{4}-\d\d-\d\d [\d:.]{8,20}\] ",
-    r"\[rank\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>:",  # torchrun and mpirun
+    r"[^\t\n]{1,200}+\t[^\t\n]{1,200}+\t\d{4}-\d\d-\d\dT[\d:.]{8,20}Z ?",  # GitHub's job and step
+    r"\[\d{4}-\d\d-\d\d [\d:.]{8,20}\] |\[\d+\.\d+s\] ",
+    # A logger's time stays where its level follows.
+    r"(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:[+-]\d\d:\d\d)?(?: (?![VDIWEF-] )|$)",
+    r" *From worker \d+:(?:\t| {1,4}|$)",  # Julia
+    r"\[(?:rank|default)\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>:",  # torchrun and mpirun
     r'#\d+ \d+\.\d+ |Step #\d+(?: - "[\w-]+")?: |\[ *\d+s\] ',  # builds of images and packages
     r"(?:\(\w+ pid=\d+\) )+",  # Ray and vLLM
     r"\d\d-\d\d [\d:.]{12} +\d+ +\d+ [VDIWEF] [\w.-]+ *: ",  # logcat
 )
 _PREFIX = re.compile(f"^(?:{'|'.join(_PREFIXES)})", re.MULTILINE)
-# CTest's number for a test, or a build tool's name for a step. A log's first lines may have none.
-_TAG = re.compile(r"(?:.*+\n){0,4}?(\d{1,6}:|[a-z][\w.+-]*>|\[(?:ctest|build|test)\]) .*\n\1\s")
+# CTest's number for a test, or the name of a step, process or container. A log's first lines may have none.
+_TAG = re.compile(
+    r"(?:.*+\n){0,4}?(\d{1,6}:|[a-z][\w.+-]*+(?:>| ++\|)"
+    r"|\[(?:c?test|build|std(?:out|err)|(?:gw|[\w.-]++:)?\d+)\]) .*\n\1\s"
+)
+# A mark before every line, as in a quotation.
+_ALL_MARKED = re.compile(r"(>|##|[|│]) .*+(?:\n\1(?: .*+)?|\n(?=\n|\Z))++")
+_PADDING = re.compile(r"(?<! ) ++$", re.MULTILINE)
+_FEWEST_GAPS = 5
+_BLANKS, _UNINDENTED = (" ", "\t"), re.compile(r"\n\S")
 _OF_CTEST = ("UpdateCTestConfiguration", "Test project ")
 _QUOTED_BY_NIX = "\n       > "
 _MARGIN = re.compile(r"^(?:# \| |E {3,})", re.MULTILINE)
@@ -50,17 +63,22 @@ def plain(text: str) -> str:
         text = _ESCAPE.sub("", text)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if (has_bracket := "[" in text) and _RESET.search(text):
+    if "\xa0" in text:
+        text = text.replace("\xa0", " ")
+    if (has_bracket := "[" in text and _RESET_OR_RANK.search(text)) and _RESET.search(text):
         text = _SPELT_ESCAPE.sub("", text)
     middle = text.find("\n", len(text) // 2) + 1  # a log's first lines may have no prefix
+    if text.endswith("  \n", 0, middle):  # a terminal fills its lines
+        text = _PADDING.sub("", text)
+        middle = text.find("\n", len(text) // 2) + 1
     if _PREFIX.match(text) or _PREFIX.match(text, middle) or (has_bracket and "[rank" in text):
         text = _PREFIX.sub("", text)
-    if text.startswith("  "):  # as ninja and CI actions pass it on
+    if text.startswith(_BLANKS) and not _UNINDENTED.search(text):  # as ninja and CI actions pass it on
         text = textwrap.dedent(text)
     if text.startswith("error: ") and _QUOTED_BY_NIX in text:
         text = text.replace(_QUOTED_BY_NIX, "\n")
     preamble = text.find("\ntest ") + 1 if text.startswith(_OF_CTEST) else 0
-    if tagged := _TAG.match(text, preamble):
+    if tagged := _ALL_MARKED.fullmatch(text) or _TAG.match(text, preamble):
         text = re.sub(f"(?m)^{re.escape(tagged[1])}(?: |$)", "", text)  # an editor trims an empty line
     return text
 
@@ -72,17 +90,19 @@ def in_place(log: str) -> str:
 
 def own_words(output: str) -> str:
     """FileCheck quotes its input and pytest the test's source, and those may hold any words at all."""
+    if output.startswith("\n\n", output.find("\n")) and _is_double_spaced(output):
+        output = output.replace("\n\n", "\n")
     if "<" in output and _EMPTY_INPUT in output and (before := output.partition(_EMPTY_INPUT)[0].strip()):
         output = before  # that only follows from what went wrong before it
     if "^" in output:
         output = output.partition("\nInput was:\n")[0]
-    if "[" in output and (_CASE_PASSED in output or _CASE_SKIPPED in output):
+    if "[" in output and _CASE_BEGUN in output:
         output = _without_passed_cases(output)
-    if _RULER in output:
+    if "-" in output and _RULER in output:
         output = _TITLE.sub("", f"\n{output}")[1:]
     if "T" in output and "Exception ignored in" in output:
         output = _IGNORED.sub("", output).strip() or output
-    if "::" in output and " - " in output:
+    if "-" in output and " - " in output and "::" in output:
         output = _SUMMED_UP.sub("\n", f"\n{output}")[1:]
     if "A" in output and _BARE_ERROR.search(output):
         output = _BARE_ASSERT.sub(r"\2: \1", output)
@@ -93,9 +113,15 @@ def own_words(output: str) -> str:
     end = f"{output}\n".find("\n", last + 1)
     blocks = [_raised(block) for block in f"\n{output[:end]}".split(_HANDLED)]
     raised, printed = f"{_HANDLED}\n".join(blocks), output[end:]
-    if _OF_CHILD.search(raised):
+    if "code" in raised and _OF_CHILD.search(raised):
         return f"{printed}\n\n{raised}"
     return f"{raised}\n{printed}"
+
+
+def _is_double_spaced(output: str) -> bool:
+    """As when each carriage return of a terminal has become a line of its own."""
+    gaps = output.count("\n\n")
+    return gaps >= _FEWEST_GAPS and output.count("\n") - 2 * gaps <= 1
 
 
 def _without_passed_cases(output: str) -> str:

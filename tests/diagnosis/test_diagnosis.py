@@ -319,7 +319,12 @@ def test_a_long_directory_leaves_room_for_the_reason() -> None:
 
 
 @pytest.mark.parametrize(
-    "margin", ["  ", "31: ", "blas> ", "[ctest] ", "#9 0.41 ", "[1,0]<stderr>:", "[ 15s] ", "(Worker pid=7) "]
+    "margin",
+    [
+        *("  ", "\t", "> ", "## ", "31: ", "blas> ", "blas-1  | ", "[ctest] ", "[3] ", "[ada:12] "),
+        *("#9 0.41 ", "[1,0]<stderr>:", "[ 15s] ", "(Worker pid=7) ", "  From worker 2: "),
+        *("2026-01-02 03:04:05,678 ", "test\tRun\t2026-01-02T03:04:05.6Z "),
+    ],
 )
 def test_a_margin_does_not_change_how_a_log_is_read(margin):
     log = lit_log(command("./run", 1, stderr="RuntimeError:\n\nthe queue is gone"))
@@ -327,3 +332,10 @@ def test_a_margin_does_not_change_how_a_log_is_read(margin):
     found = [diagnose(Status.FAIL, one, "", "a_test") for one in (log, with_margin)]
     assert found[0] == found[1]
     assert found[0].message == "RuntimeError: the queue is gone"
+
+
+@pytest.mark.parametrize(("old", "new"), [("\n", "\n\n"), ("\n", "    \n"), ("  ", "\xa0 ")])
+def test_a_terminals_spacing_does_not_change_how_a_log_is_read(old, new):
+    log = "Device 0\na.cc:7: FAILED:\n  REQUIRE( sum == 6 )\nwith expansion:\n  5 == 6\n\nDone\n"
+    found = diagnose(Status.FAIL, log.replace(old, new), "", "a_test")
+    assert found.message == "REQUIRE( sum == 6 ) with expansion: 5 == 6"
