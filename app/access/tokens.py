@@ -51,8 +51,9 @@ def create_token(
 
 
 def known_token(db: Transaction, secret: str) -> Token:
-    if token := db.scalar(_OF_DIGEST, {"digest": digest_of(secret)}):
-        return token
+    """Not tracked by the transaction, which would double the time of what every upload waits for."""
+    if row := db.connection().execute(_OF_DIGEST, {"digest": digest_of(secret)}).mappings().first():
+        return Token(**row)
     raise Unauthenticated("The token is not known here, or has been revoked.")
 
 

@@ -32,6 +32,12 @@ _insert_into = cache(insert)
 
 
 @cache
+def _columns_and_keys(model: type[Base]) -> tuple[set[str], list[str]]:
+    table = inspect(model).local_table
+    return set(table.c.keys()), [key.name for key in table.primary_key]
+
+
+@cache
 def _insert_new(is_sqlite: bool, table: type[Base]) -> Insert:
     return (sqlite.insert(table) if is_sqlite else postgresql.insert(table)).on_conflict_do_nothing()
 
@@ -52,12 +58,10 @@ class Transaction(Session):
 
     def add_at_once(self, row: Base) -> None:
         """Inserts a row in a third of the time of `add` and `flush`. Later changes to it are not stored."""
-        table = inspect(type(row)).local_table
-        values = {name: value for name, value in vars(row).items() if name in table.c}
+        columns, keys = _columns_and_keys(type(row))
+        values = {name: value for name, value in vars(row).items() if name in columns}
         result = self.connection().execute(_insert_into(type(row)), values)
-        made = dict(
-            zip([key.name for key in table.primary_key], result.inserted_primary_key or (), strict=True)
-        )
+        made = dict(zip(keys, result.inserted_primary_key or (), strict=True))
         for name, value in {**cast(dict[str, Any], result.last_inserted_params()), **made}.items():
             if name not in values:
                 setattr(row, name, value)

@@ -1,11 +1,13 @@
 """A second process that diagnoses failures: one core reads their logs while another parses the file."""
 
 import multiprocessing
+import os
 import signal
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from multiprocessing.connection import Connection
 
 import msgspec
@@ -14,8 +16,9 @@ import xxhash
 from app.diagnosis.failures import Diagnosis, Failure, diagnose
 from app.domain.status import Status
 
-BATCH = 12  # sending one takes as long as a diagnosis
-MOST_BATCHES = 8  # unanswered
+BATCH = 10  # sending one takes as long as a diagnosis
+MOST_BATCHES = 7  # unanswered
+NICENESS = 10  # it is to use an idle core, and to take little of one that pages or the reader need
 
 _FAILURES = msgspec.msgpack.Decoder(list[Failure])
 _ANSWERS = msgspec.msgpack.Decoder(dict[bytes, Diagnosis])
@@ -71,10 +74,12 @@ class AssistedDiagnoser(Diagnoser):
             while len(left) > BATCH * (1 + MOST_BATCHES - self._listen()) and self._room:
                 self._ask([left.pop() for _ in range(BATCH)])
             answers |= _answered([left.popleft() for _ in range(min(len(left), BATCH))])
-        for key, failure in zip(reversed(keys), reversed(failures), strict=True):
-            if key not in answers:
-                self._listen()
-                answers[key] = answers.get(key) or diagnose(*failure)
+        # From the last, since the assistant goes from the first.
+        unanswered = (one for key, one in zip(keys[::-1], failures[::-1], strict=True) if key not in answers)
+        self._listen()
+        while few := list(islice(unanswered, BATCH // 3)):
+            answers |= _answered(few)
+            self._listen()
         return [answers[key] for key in keys]
 
     def finish_upload(self) -> None:
@@ -108,6 +113,7 @@ def _answered(failures: list[Failure]) -> dict[bytes, Diagnosis]:
 
 def _assist(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.nice(NICENESS)
 
     def answer(failures: list[Failure]) -> None:
         pipe.send_bytes(msgspec.msgpack.encode(_answered(failures)))

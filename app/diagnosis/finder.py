@@ -272,7 +272,7 @@ def _fitting_line(line: str) -> _Fitting:
 
 
 def _agrees(line: str) -> bool:
-    return len(line) < _SHORT_LINE and bool(_AGREEING.fullmatch(line)) and not _COMPLAINT.search(line)
+    return len(line) < _SHORT_LINE and not _COMPLAINT.search(line) and bool(_AGREEING.fullmatch(line))
 
 
 def _is_doubtful(line: bytes) -> bool:
