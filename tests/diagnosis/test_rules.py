@@ -21,7 +21,7 @@ FINGERPRINTS = {
     5: "a94ecc81",
     6: "583f56f6",
     7: "d8edfcf8",
-    8: "9f957586",
+    8: "90cd47c6",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]
