@@ -98,12 +98,12 @@ def load_parts(db: Transaction, run_ids: Collection[int]) -> dict[int, list[Stor
     return parts
 
 
-def holds_a_matrix(db: Transaction, run_ids: Iterable[int]) -> bool:
-    """Whether any of the runs has parts of several jobs that ran side by side."""
+def matrices_among(db: Transaction, run_ids: Iterable[int]) -> set[int]:
+    """The runs that have parts of several jobs that ran side by side."""
     origins = defaultdict(list)
     for row in _rows(db, _PART_HEADS, run_ids):
         origins[row.run_id].append(origin_of(row))
-    return any(len(own) > 1 and Lineage(own).is_matrix for own in origins.values())
+    return {run_id for run_id, own in origins.items() if len(own) > 1 and Lineage(own).is_matrix}
 
 
 def load_contributions(

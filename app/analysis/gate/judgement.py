@@ -78,6 +78,7 @@ def compare_with_base(
     heads: Sequence[RunRef],
     causes: Mapping[int, Causes],
     known: Known,
+    matrices: set[int],
 ) -> Judgement:
     head, bases = candidate.head, results_of_runs(db, candidate.base.runs)
     whole, now = whole_results(db, [head])[head.id], results_of_runs(db, [head])[head.id]
@@ -88,7 +89,7 @@ def compare_with_base(
         # What failed on that card while it worked on this one is that card's own trouble.
         here, there = whole_results(db, meeting).values()
         before = best_of([before, here.only(old & here.works & there.failing)])
-    if old:
+    if old and not matrices.isdisjoint(bases):
         before = best_of([before, *worked_in_own_job(db, head, candidate.base.runs, old)])
     changed = changes(before, now, head.partial)
     if changed[Change.LOST]:

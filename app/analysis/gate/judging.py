@@ -14,7 +14,7 @@ from app.selection.branches import is_main
 from app.selection.runs import Condition, RunRef
 from app.selection.standing import whole_results
 from app.store.packing import union
-from app.store.reading import load_causes, load_contributions
+from app.store.reading import load_causes, load_contributions, matrices_among
 
 
 def judge(
@@ -31,8 +31,9 @@ def judge(
     causes = load_causes(db, load_contributions(db, failed, union(one.failing for one in failed.values())))
     targets = {candidate.run.target_id: candidate.run.target for candidate in candidates}
     known = match_issues(db, tests, targets, heads)
+    matrices = matrices_among(db, failed)
     judgements = [
-        compare_with_base(db, tests, candidate, heads, causes, known[candidate.head.id])
+        compare_with_base(db, tests, candidate, heads, causes, known[candidate.head.id], matrices)
         for candidate in candidates
     ]
     hear_pleas(db, tests, judgements, evidence)

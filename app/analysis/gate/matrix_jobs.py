@@ -7,7 +7,7 @@ from pyroaring import BitMap
 from app.db.database import Transaction
 from app.selection.runs import RunRef
 from app.store.merge import MatrixJob, jobs_of
-from app.store.reading import holds_a_matrix, load_parts, origin_of
+from app.store.reading import load_parts, origin_of
 from app.store.result_set import ResultSet
 
 _MOST_TELLING_FIRST = ("toolchain", "driver", "device")
@@ -17,10 +17,6 @@ def worked_in_own_job(
     db: Transaction, head: RunRef, bases: Sequence[RunRef], old: BitMap
 ) -> Iterator[ResultSet]:
     """Of the failures that seem old, the results at the base of the jobs in which they are new."""
-    # Such a run names no value of what its jobs differ in.
-    mixed = [run.id for run in bases if None in (run.toolchain, run.driver, run.device)]
-    if not holds_a_matrix(db, mixed):
-        return
     parts = load_parts(db, [head.id, *(run.id for run in bases)])
 
     def jobs_in(run: RunRef) -> list[MatrixJob]:
