@@ -5,6 +5,7 @@ from sqlalchemy import bindparam, select
 from app.db.database import Transaction
 from app.ingest.upload import Upload
 from app.models import Run
+from app.store.lineage import Origin
 
 # Built once, since building takes longer than running.
 _RUN_OF_IDENTITY = select(Run).where(Run.identity == bindparam("identity"))
@@ -21,7 +22,7 @@ def run_to_join(db: Transaction, upload: Upload, target_id: int) -> tuple[bytes 
     if own := db.scalar(_RUN_OF_IDENTITY, {"identity": own_identity}):
         return own_identity, own
     # A rerun of a few tests may name other tools than its run does, whichever of the two arrives first.
-    has_rerun = any(one.partial and one.attempt > 1 for one in (upload, first))
+    has_rerun = any(Origin(one.attempt, partial=one.partial).is_rerun for one in (upload, first))
     if (upload.toolchain is None or has_rerun) and not _has_sibling(db, first):
         return identity, first
     return own_identity, None

@@ -98,8 +98,8 @@ def test_readers_wait_for_the_search_under_way_and_it_then_stops_resting(timings
 
     def rest_until_two_wait():
         rests.append(is_resting.set())
-        [search], end = searching._searches.values(), time.monotonic() + 30
-        while len(search.waiting) < 2 and time.monotonic() < end:
+        end = time.monotonic() + 30
+        while len(searching._awaited) < 2 and time.monotonic() < end:
             time.sleep(0.005)
 
     with ThreadPoolExecutor() as pool:

@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Hashable
-from weakref import WeakValueDictionary
 
 from pyroaring import BitMap
 from sqlalchemy import select
@@ -19,14 +18,8 @@ class OutOfTime(Exception):
     pass
 
 
-class _Search:
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.waiting: set[int] = set()  # threads
-
-
-_searches = WeakValueDictionary[Hashable, _Search]()
-_joining = threading.Lock()
+# By thread, the window that it waits for. Whoever searches that one then takes no rests.
+_awaited: dict[int, Hashable] = {}
 
 
 def packed_changes(
@@ -43,19 +36,18 @@ def packed_changes(
         return bytes(known)
     if wanted is not None:  # far less work than waiting for all tests
         return pack(find_changes(db, suite, window, lambda: _check(end), wanted))
-    with _joining:
-        search = _searches.setdefault(key, _Search())
+    lock = cache.lock_for(key)
 
     def between() -> None:
         _check(end)
-        if not search.waiting:
+        if key not in _awaited.copy().values():
             give_way()
 
-    _take_turn(search, end)
+    _take_turn(lock, key, end)
     try:
         return cache.fetch(key, lambda: pack(find_changes(db, suite, window, between)), len)
     finally:
-        search.lock.release()
+        lock.release()
 
 
 def _key(db: Transaction, window: Window) -> Hashable:
@@ -64,10 +56,10 @@ def _key(db: Transaction, window: Window) -> Hashable:
     return window.digest, db.connection().scalar(select(Part.created_at).where(Part.id == last))
 
 
-def _take_turn(search: _Search, end: float) -> None:
-    search.waiting.add(threading.get_ident())
-    is_taken = search.lock.acquire(timeout=min(max(end - time.monotonic(), 0), threading.TIMEOUT_MAX))
-    search.waiting.remove(threading.get_ident())
+def _take_turn(lock: threading.Lock, key: Hashable, end: float) -> None:
+    _awaited[threading.get_ident()] = key
+    is_taken = lock.acquire(timeout=min(max(end - time.monotonic(), 0), threading.TIMEOUT_MAX))
+    del _awaited[threading.get_ident()]
     if not is_taken:
         raise OutOfTime
 
