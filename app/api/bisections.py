@@ -1,7 +1,5 @@
 """Bisections, and what their jobs send."""
 
-import shutil
-
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
@@ -78,10 +76,10 @@ def take_commits(caller: Worker, listed: CommitList) -> None:
 async def take_probe_results(caller: Worker, upload: UploadQuery, request: Request) -> None:
     """One try of a probe, sent as an upload is, with its `lease`. It makes no run."""
     pool: UploadPool = request.app.state.uploads
-    with pool.new_folder() as folder:
+    with pool.spool.lend() as folder:
         files = await receive_files(request, folder, caller.settings)
         await run_in_threadpool(_take_attempt, caller, upload, files)
-    await run_in_threadpool(shutil.rmtree, folder, ignore_errors=True)
+    await run_in_threadpool(pool.spool.take_back, folder)
 
 
 def _take_attempt(caller: Caller, upload: Upload, files: list[ResultFile]) -> None:

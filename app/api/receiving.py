@@ -18,6 +18,7 @@ from python_multipart.multipart import Field, File, parse_options_header
 from app.errors import BadInput, TooLarge
 from app.formats import archives
 from app.ingest.files import ResultFile
+from app.ingest.spool import writing_over
 from app.settings import Settings
 
 CHUNK = 2**20
@@ -55,7 +56,7 @@ async def _receive(request: Request, path: Path, limit: int) -> ResultFile:
         raise _too_large("is", limit)
     digest = xxhash.xxh3_128()
     stream = request.stream()
-    with path.open("wb") as file:
+    with writing_over(path) as file:
         while chunk := await _next_chunk(stream):
             if file.tell() + len(chunk) > limit:
                 raise _too_large("is", limit)
@@ -79,7 +80,7 @@ def _chunks(file: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
 
 def _save(name: str | None, chunks: Iterable[bytes], path: Path, limit: float = math.inf) -> ResultFile:
     digest = xxhash.xxh3_128()
-    with path.open("wb") as file:
+    with writing_over(path) as file:
         for chunk in chunks:
             if file.tell() + len(chunk) > limit:
                 raise _too_large("unpacks to", int(limit))

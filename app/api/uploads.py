@@ -1,7 +1,5 @@
 """POST /runs."""
 
-import shutil
-
 from fastapi import APIRouter, BackgroundTasks, Request, Response
 
 from app.access.visibility import acting_project
@@ -39,7 +37,7 @@ async def upload_results(
     with caller.read() as db:
         upload = upload.model_copy(update={"project": acting_project(db, upload.project)})
     pool: UploadPool = request.app.state.uploads
-    with pool.new_folder() as folder:
+    with pool.spool.lend() as folder:
         delivery = Delivery(
             upload,
             await receive_files(request, folder, caller.settings),
@@ -48,6 +46,6 @@ async def upload_results(
             notify=caller.settings.webhook_url is not None,
         )
         run, is_new = await pool.store(delivery, summary_of)
-    later.add_task(shutil.rmtree, folder, ignore_errors=True)  # freeing a large file takes a while
+    later.add_task(pool.spool.take_back, folder)
     response.status_code = 201 if is_new else 200
     return run

@@ -3,23 +3,18 @@
 import asyncio
 import multiprocessing
 import os
-import shutil
 import signal
-import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
 from typing import TypeVar
 
 from app.db.database import Database
-from app.db.outages import refusing_in_outages
 from app.diagnosis.assistant import AssistedDiagnoser, Diagnoser
 from app.errors import Unavailable
 from app.ingest.processes import collect_rarely, end_with_parent
+from app.ingest.spool import Spool
 from app.ingest.storing import Delivery, ingest
 from app.models import Run
 
@@ -28,9 +23,6 @@ SMALL_BYTES = 256 * 1024
 CORES = os.cpu_count() or 1
 # Half of the cores stay with the pages and the database, but for the time that logs take to diagnose.
 PROCESSES = min(4, max(1, CORES // 2))
-SPOOL_PREFIX = "chipboard-spool-"
-FORGOTTEN_SECONDS = 24 * 3600
-
 
 T = TypeVar("T")
 
@@ -39,31 +31,18 @@ class UploadPool:
     def __init__(self, database: Database, services: int = 1) -> None:
         """`services` is the number of processes on this machine that have such a pool."""
         self._database, self._processes = database, max(1, PROCESSES // services)
-        _remove_forgotten_spools()
-        self._spool = Path(tempfile.mkdtemp(prefix=SPOOL_PREFIX))
+        self.spool = Spool()
         self._pool = self._new_pool()
         self._started: Future[int] | None = None
 
     def _new_pool(self) -> ProcessPoolExecutor:
         context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(self._processes, context, _prepare_process, (self._spool,))
+        return ProcessPoolExecutor(self._processes, context, _prepare_process, (self.spool,))
 
     def warm_up(self) -> Future[int]:
         """Starts a process now, so that the first large upload does not wait for its imports."""
         self._started = self._started or self._pool.submit(int)
         return self._started
-
-    @contextmanager
-    def new_folder(self) -> Iterator[Path]:
-        """For one upload's files. It is removed if the upload fails, and else left to the caller."""
-        with refusing_in_outages():
-            self._spool.mkdir(0o700, exist_ok=True)  # a system's cleaning may have taken it
-            folder = Path(tempfile.mkdtemp(dir=self._spool))
-            try:
-                yield folder
-            except BaseException:
-                shutil.rmtree(folder, ignore_errors=True)
-                raise
 
     async def store(self, delivery: Delivery, present: Callable[[Run], T]) -> tuple[T, bool]:
         """The run, presented by the process that has it in hand, and whether the upload is new."""
@@ -79,22 +58,14 @@ class UploadPool:
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
-        shutil.rmtree(self._spool, ignore_errors=True)
+        self.spool.remove()
 
 
-def _remove_forgotten_spools() -> None:
-    """Left by a power cut, or a kill of all the service's processes. An idle replica makes its own again."""
-    for spool in Path(tempfile.gettempdir()).glob(f"{SPOOL_PREFIX}*"):
-        with suppress(OSError):
-            if time.time() - spool.stat().st_mtime > FORGOTTEN_SECONDS:
-                shutil.rmtree(spool)
-
-
-def _prepare_process(spool: Path) -> None:
+def _prepare_process(spool: Spool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the service drains us
     _diagnoser()
     collect_rarely()
-    end_with_parent(lambda: shutil.rmtree(spool, ignore_errors=True))
+    end_with_parent(spool.remove)
 
 
 _database_at = cache(Database)
