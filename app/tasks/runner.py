@@ -8,12 +8,13 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 import structlog
-from sqlalchemy import Select, select
+from sqlalchemy import Text, bindparam, select
 from sqlalchemy.orm import aliased
 
 from app.db.database import Database, Transaction
 from app.errors import Unavailable
 from app.models import Task, now
+from app.models.base import UtcTime
 from app.tasks.queue import TaskKind, request_task
 
 # After each try that fails. The pause is set when a try starts, so a service that dies in one loses nothing.
@@ -21,6 +22,12 @@ PAUSES = tuple(timedelta(seconds=seconds) for seconds in (15, 60, 300, 900, 3600
 FINISHING_SECONDS = 1
 
 log = structlog.get_logger()
+
+# Built once, since every kind asks all the time, and building takes longer than running.
+_OTHER, _KIND, _NOW = aliased(Task), bindparam("kind", type_=Text), bindparam("now", type_=UtcTime)
+_HELD = select(_OTHER.key).where(_OTHER.kind == _KIND, _OTHER.holds_others, _OTHER.due_at > _NOW).exists()
+_DUE = select(Task).where(Task.kind == _KIND, Task.due_at <= _NOW, ~_HELD).order_by(Task.due_at).limit(1)
+_DUE_LOCKED = _DUE.with_for_update(skip_locked=True, of=Task)
 
 
 class Turn(NamedTuple):
@@ -97,10 +104,10 @@ def request_if_called_for(database: Database, handler: Handler) -> None:
 def run_next(database: Database, handler: Handler) -> bool:
     """False when nothing is due."""
     with database.read() as db:
-        if db.scalar(_due(handler.kind)) is None:
+        if db.connection().scalar(_DUE, _of_now(handler.kind)) is None:
             return False
     with database.write() as db:
-        if (task := db.scalar(_due(handler.kind).with_for_update(skip_locked=True, of=Task))) is None:
+        if (task := db.scalar(_DUE_LOCKED, _of_now(handler.kind))) is None:
             return False
         if handler.gives_up and task.tries > len(handler.pauses):
             log.error("task given up", kind=task.kind, key=task.key)
@@ -119,17 +126,8 @@ def run_next(database: Database, handler: Handler) -> bool:
     return True
 
 
-def _due(kind: TaskKind) -> Select[Task]:
-    other = aliased(Task)
-    held = (
-        select(other.key).where(other.kind == kind.value, other.holds_others, other.due_at > now()).exists()
-    )
-    return (
-        select(Task)
-        .where(Task.kind == kind.value, Task.due_at <= now(), ~held)
-        .order_by(Task.due_at)
-        .limit(1)
-    )
+def _of_now(kind: TaskKind) -> dict[str, object]:
+    return {"kind": kind.value, "now": now()}
 
 
 def _hold(database: Database, taken: Task, after: timedelta) -> None:
