@@ -3,25 +3,24 @@
 import multiprocessing
 import os
 import signal
-from collections import deque
+import socket
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
-from multiprocessing.connection import Connection
+from ctypes import c_uint64
 
 import msgspec
-import xxhash
 
 from app.diagnosis.failures import Diagnosis, Failure, diagnose
 from app.domain.status import Status
 
-BATCH = 10  # sending one takes as long as a diagnosis
-MOST_BATCHES = 7  # unanswered
+BATCH = 5  # sending one takes half as long as a diagnosis
+UNHEARD = 10 * BATCH  # far fewer answers than would make the assistant wait
+QUEUE_BYTES = 2**19  # the system may grant less
+ANSWER_BYTES = 2**16  # far more than a batch's lines and signatures can take
 NICENESS = 10  # it is to use an idle core, and to take little of one that pages or the reader need
 
-_FAILURES = msgspec.msgpack.Decoder(list[Failure])
-_ANSWERS = msgspec.msgpack.Decoder(dict[bytes, Diagnosis])
+_BATCHES = msgspec.msgpack.Decoder(tuple[int, dict[int, Failure]])
+_ANSWERS = msgspec.msgpack.Decoder(dict[int, Diagnosis])
 
 
 class Diagnoser:
@@ -45,17 +44,21 @@ class AssistedDiagnoser(Diagnoser):
 
     def __init__(self) -> None:
         self._ahead: list[Failure] = []
-        self._answers: dict[bytes, Diagnosis] = {}
-        self._asked: set[bytes] = set()
+        # By the failures' hashes: the logs of a file that is read again are not to be held twice.
+        self._answers: dict[int, Diagnosis] = {}
+        self._asked: dict[int, None] = {}  # in order
+        self._context = multiprocessing.get_context("spawn")
+        self._round = self._context.RawValue(c_uint64)  # the batches of an earlier one are passed over
         self._start()
 
     def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, other_end = context.Pipe()
-        self.assistant = context.Process(target=_assist, args=(other_end,), daemon=True)
-        self.assistant.start()
-        other_end.close()
-        self._room = 0  # each answer makes room for a batch, and it starts with empty ones
+        # Such a socket takes a whole batch at once or none of it, so that sending never waits.
+        self.socket, other_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, QUEUE_BYTES)
+        self.socket.setblocking(False)
+        with other_end:
+            self.assistant = self._context.Process(target=_assist, args=(other_end, self._round), daemon=True)
+            self.assistant.start()
 
     def foresee(self, failure: Failure) -> None:
         self._ahead.append(failure)
@@ -63,65 +66,65 @@ class AssistedDiagnoser(Diagnoser):
             self.begin()
 
     def begin(self) -> None:
-        if self._ahead and (self._room or self._listen()):
-            self._ask(self._ahead)
+        if self._ahead and (not self._ask(self._ahead) or len(self._asked) % UNHEARD < BATCH):
+            self._listen()
         self._ahead.clear()
 
     def diagnose(self, failures: Sequence[Failure]) -> list[Diagnosis]:
-        keys, answers = [_key(failure) for failure in failures], self._answers
-        left = deque(one for key, one in zip(keys, failures, strict=True) if key not in self._asked)
-        while left:
-            while len(left) > BATCH * (1 + MOST_BATCHES - self._listen()) and self._room:
-                self._ask([left.pop() for _ in range(BATCH)])
-            answers |= _answered([left.popleft() for _ in range(min(len(left), BATCH))])
-        # From the last, since the assistant goes from the first.
-        unanswered = (one for key, one in zip(keys[::-1], failures[::-1], strict=True) if key not in answers)
+        """The assistant goes from the first and this process from the last, until they meet."""
+        by_key, answers = {hash(failure): failure for failure in failures}, self._answers
+        self._share([failure for key, failure in by_key.items() if key not in self._asked])
         self._listen()
-        while few := list(islice(unanswered, BATCH // 3)):
-            answers |= _answered(few)
-            self._listen()
-        return [answers[key] for key in keys]
+        for key in reversed(self._asked):
+            if key not in answers and key in by_key:
+                answers[key] = diagnose(*by_key[key])
+                self._listen()
+        self._round.value += 1
+        return [answers[hash(failure)] for failure in failures]
 
     def finish_upload(self) -> None:
+        self._round.value += 1
         for held in (self._ahead, self._answers, self._asked):
             held.clear()
         if not self.assistant.is_alive():
+            self.socket.close()
             self._start()
 
-    def _ask(self, failures: list[Failure]) -> None:
-        self._room -= 1
+    def _share(self, failures: list[Failure]) -> None:
+        """Each is either handed over or diagnosed here."""
+        first, end = 0, len(failures)
+        while first < end:
+            if self._ask(failures[first : min(first + BATCH, end)]):
+                first += BATCH
+                continue
+            own = failures[max(first, end - BATCH) : end]
+            self._answers |= {hash(failure): diagnose(*failure) for failure in own}
+            end -= BATCH
+            self._listen()
+
+    def _ask(self, failures: list[Failure]) -> bool:
+        """False if the assistant has enough to do, or is gone."""
+        batch = {hash(failure): failure for failure in failures}
+        try:
+            self.socket.send(msgspec.msgpack.encode((self._round.value, batch)))
+        except OSError:
+            return False
+        self._asked |= dict.fromkeys(batch)
+        return True
+
+    def _listen(self) -> None:
         with suppress(OSError):
-            self._pipe.send_bytes(msgspec.msgpack.encode(failures))
-            self._asked.update(map(_key, failures))
-
-    def _listen(self) -> int:
-        """Takes the answers that have come, and gives the room for batches."""
-        with suppress(EOFError, OSError):
-            while self._room < MOST_BATCHES and self._pipe.poll():
-                self._answers |= _ANSWERS.decode(self._pipe.recv_bytes())
-                self._room += 1
-        return self._room
+            while answer := self.socket.recv(ANSWER_BYTES):
+                self._answers |= _ANSWERS.decode(answer)
 
 
-def _key(failure: Failure) -> bytes:
-    return xxhash.xxh3_128_digest(msgspec.msgpack.encode(failure))
-
-
-def _answered(failures: list[Failure]) -> dict[bytes, Diagnosis]:
-    return {_key(failure): diagnose(*failure) for failure in failures}
-
-
-def _assist(pipe: Connection) -> None:
+def _assist(reader: socket.socket, current_round: c_uint64) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(NICENESS)
-
-    def answer(failures: list[Failure]) -> None:
-        pipe.send_bytes(msgspec.msgpack.encode(_answered(failures)))
-
     diagnose(Status.FAIL, "error: 1 != 2", "", "")  # compiles the rules
-    # One thread always listens, so that two full pipes cannot block both processes.
-    with ThreadPoolExecutor(1) as thread, suppress(EOFError, OSError):
-        for _ in range(MOST_BATCHES):
-            answer([])
-        while True:
-            thread.submit(answer, _FAILURES.decode(pipe.recv_bytes()))
+    room = memoryview(bytearray(2 * QUEUE_BYTES))  # Linux doubles what is asked for
+    with suppress(OSError):
+        while size := reader.recv_into(room):
+            of_round, batch = _BATCHES.decode(room[:size])
+            if of_round == current_round.value:
+                reader.send(msgspec.msgpack.encode({key: diagnose(*one) for key, one in batch.items()}))

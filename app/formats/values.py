@@ -39,7 +39,7 @@ def packed_seconds(values: list[Any]) -> bytes:
         numbers = values
         if values and isinstance(values[0], str):  # JSON's decoder reads them thrice as fast as `float`
             numbers = _NUMBERS.decode(f"[{','.join(values)}]")
-        return struct.pack(f"{len(values)}f", *numbers)
+        return struct.Struct(f"{len(values)}f").pack(*numbers)
     except (msgspec.MsgspecError, struct.error, TypeError, ValueError, OverflowError):
         return array("f", map(seconds, values)).tobytes()
 

@@ -37,6 +37,6 @@ def _diagnose_failed_tries(report: Report) -> dict[int, Diagnosis]:
 
 
 def _rows_with(report: Report, statuses: Iterable[Status]) -> list[int]:
-    is_wanted = np.zeros(len(BY_CODE), np.bool_)
-    is_wanted[[CODE[status] for status in statuses]] = True
-    return np.flatnonzero(is_wanted.take(np.frombuffer(report.statuses, np.uint8))).tolist()
+    codes = np.frombuffer(report.statuses, np.uint8)
+    present = [CODE[status] for status in statuses if CODE[status] in report.statuses]
+    return sorted(row for code in present for row in np.flatnonzero(codes == code).tolist())

@@ -10,7 +10,7 @@ from pyroaring import BitMap
 
 from app.diagnosis.failures import Diagnosis
 from app.domain.dtypes import UNTYPED, TypeTag
-from app.domain.status import CODE
+from app.domain.status import CODE, Status
 from app.formats.report import Report
 from app.store.blocks import Blocks, Kind, duration_blocks, value_blocks
 from app.store.breakdown import Table, count_by_type_tag
@@ -18,8 +18,10 @@ from app.store.causes import cause_rows
 from app.store.metrics import metric_names_block
 from app.store.numbering import Numbering
 from app.store.order import order_block
-from app.store.packing import Numbers, TypeTags, bitmap_of
+from app.store.packing import Numbers, TypeTags, bitmap_of, union
 from app.store.result_set import ResultSet
+
+_PASS = CODE[Status.PASS]
 
 
 @dataclass
@@ -35,14 +37,14 @@ def build_part(
     report: Report, diagnosed: Callable[[], dict[int, Diagnosis]], numbering: Numbering
 ) -> BuiltPart:
     numbers, order = numbering.numbers, numbering.order
-    all_codes = np.frombuffer(report.statuses, np.uint8)
-    sorted_numbers, codes = numbers[order], all_codes[order]
+    codes = np.frombuffer(report.statuses, np.uint8)
     by_status = {
-        status: bitmap_of(sorted_numbers[codes == code]) if code in report.statuses else BitMap()
+        status: bitmap_of(numbers[codes == code]) if code != _PASS and code in report.statuses else BitMap()
         for status, code in CODE.items()
     }
+    by_status[Status.PASS] = numbering.tests - union(by_status.values())  # quicker than listing so many
     blocks = duration_blocks(np.frombuffer(report.durations, np.float32)[order])
-    blocks |= order_block(report.sequences, numbers, all_codes, report.has_own_processes)
+    blocks |= order_block(report.sequences, numbers, codes, report.has_own_processes)
     blocks |= metric_names_block(map(report.metrics_of, report.metrics))
     blocks |= _column_blocks(Kind.METRICS, report.metrics, numbering)
     blocks |= _column_blocks(Kind.LOGS, report.logs, numbering)

@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -69,7 +70,8 @@ def _prepare_process(spool: Spool) -> None:
 
 
 _database_at = cache(Database)
-_diagnoser = cache(AssistedDiagnoser if CORES > 1 else Diagnoser)
+# Other systems lack the assistant's kind of socket.
+_diagnoser = cache(AssistedDiagnoser if CORES > 1 and sys.platform == "linux" else Diagnoser)
 
 
 def _ingest_at(url: str, delivery: Delivery, present: Callable[[Run], T]) -> tuple[T, bool]:

@@ -8,6 +8,7 @@ from typing import Any, cast
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from pyroaring import BitMap
 from sqlalchemy import insert, select
 
 from app.db.database import Database, Transaction
@@ -15,7 +16,7 @@ from app.formats.report import Report
 from app.models import NameBlock, Suite
 from app.store.catalog import Catalog, begins_with, catalog_of, chained
 from app.store.names import Head, Names
-from app.store.packing import Numbers, TypeTags, joined, pack, pack_type_tags, unpack
+from app.store.packing import Numbers, TypeTags, bitmap_of, joined, pack, pack_type_tags, unpack
 from app.store.suites import named_suite
 from app.store.type_rules import TypeRules, type_tags_of
 
@@ -46,6 +47,10 @@ class Numbering:
         ranks = np.empty(len(self.order), np.int32)
         ranks[self.order] = np.arange(len(self.order))
         return ranks
+
+    @cached_property
+    def tests(self) -> BitMap:
+        return bitmap_of(self.numbers[self.order])
 
     def holds_for(self, db: Transaction, suite: Suite) -> bool:
         if self.new_blocks:

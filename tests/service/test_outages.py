@@ -35,7 +35,8 @@ def live(tmp_path_factory):
 
 
 def spooled(live):
-    return list(live.folder.glob("chipboard-spool-*/*"))
+    """One folder may stay for the next upload."""
+    return set(live.folder.glob("chipboard-spool-*/*"))
 
 
 def eventually(holds):
@@ -55,13 +56,13 @@ def test_a_full_disk_is_a_503_until_there_is_room(live, full):
     tests = {"small": "PASS"} if full == "the database" else LARGE
     main = psutil.Process(live.process.pid)
     limited = main.children() if "process" in full else [main]
-    runs = live.items("/runs")
+    runs, kept = live.items("/runs"), spooled(live)
     for process in limited:
         process.rlimit(resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
     try:
         assert_unavailable(live.post(tests, revision=full))
         assert live.items("/runs") == runs
-        eventually(lambda: not spooled(live))
+        eventually(lambda: spooled(live) <= kept)
     finally:
         for process in limited:
             process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
@@ -84,7 +85,8 @@ def test_a_client_that_leaves_in_mid_upload_leaves_nothing(live):
         f"POST /api/v1/runs?suite=left HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {live.token}\r\n"
         f"Content-Length: {len(body) + 100}\r\n\r\n"
     )
-    eventually(lambda: not spooled(live))
+    # An upload that is refused takes the folder that was kept with it.
+    eventually(lambda: live.post(b"{", suite="left").status_code == 400 and not spooled(live))
     with socket.create_connection(("127.0.0.1", live.port)) as client:
         client.sendall(head.encode() + body)
         eventually(lambda: spooled(live))
