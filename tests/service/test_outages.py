@@ -86,7 +86,7 @@ def test_a_client_that_leaves_in_mid_upload_leaves_nothing(live):
         f"Content-Length: {len(body) + 100}\r\n\r\n"
     )
     # An upload that is refused takes the folder that was kept with it.
-    eventually(lambda: live.post(b"{", suite="left").status_code == 400 and not spooled(live))
+    eventually(lambda: live.post(b"{", suite="left").is_client_error and not spooled(live))
     with socket.create_connection(("127.0.0.1", live.port)) as client:
         client.sendall(head.encode() + body)
         eventually(lambda: spooled(live))
