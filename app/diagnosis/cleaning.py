@@ -12,6 +12,7 @@ _SPELT_ESCAPE = re.compile(
 _RESET = re.compile(r"\[(?:0?0?|39)m\b|\[0m")
 _RESET_OR_RANK = re.compile(r"\[(?:\d{0,2}m|rank)")  # one search rules out both
 _PREFIXES = (
+    r"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d [\w.-]+ [\w.-]+(?:\[\d+\])?: ",  # syslog
     r"\[?(?:\d{4}-\d\d-\d\dT[\d:.]{8,20}Z|(?:[A-Z][a-z]{2} \d\d )?\d\d:\d\d:\d\d(?=[] ]))\]?[ \t]?",  # CI
     r"[^\t\n]{1,200}+\t[^\t\n]{1,200}+\t\d{4}-\d\d-\d\dT[\d:.]{8,20}Z ?",  # GitHub's job and step
     r"\[\d{4}-\d\d-\d\d [\d:.]{8,20}\] |\[\d+\.\d+s\] ",

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from app.diagnosis.brevity import MAX_MESSAGE, brief, with_short_place
 from app.diagnosis.cleaning import own_words, plain, without_handled
 from app.diagnosis.filecheck import miss_line
 from app.diagnosis.finder import (
@@ -26,7 +27,6 @@ from app.domain.status import Status
 
 __all__ = ["Category", "Diagnosis", "Failure", "diagnose", "diagnose_again", "says_nothing", "stand_in"]
 
-MAX_MESSAGE = 300
 MAX_SIGNATURE = 200
 NO_MESSAGE = "No message"
 TIMED_OUT = "Timed out"
@@ -37,9 +37,9 @@ _NAME_PARTS = re.compile(r"::|[./@]")
 _LIT_KILL = re.compile(r"[Rr]eached timeout(?: of \d|: True)")
 _LIT_TIMEOUT = re.compile(r"Reached timeout of \d{1,9} seconds")
 _DEQP = re.compile(r"\b(?:dEQP|KHR|GTF)-\w+\.")
-_LONG_DIRECTORY = re.compile(r"(?<![\w.:/-])/[\w./+@-]{12,}/")
 _ABORTED = re.compile(r"Abort|abort|ABRT|ABORT|IOT instruction")
-_EDGE = 300
+_EDGE, _READ_BACK = 300, 16_000
+_RULER = b" \t.*=-_#"
 _MILD = (*UNSPECIFIC, Category.WRONG_VALUES)
 _COMPARED_WORDS = 6
 _ONLY_EXIT = re.compile(
@@ -87,11 +87,12 @@ def diagnose(status: Status, log: str, message: str, name: str) -> Diagnosis:
     """Explain a failing result. `message` is the result file's own short reason, if it gives one."""
     log, message = plain(log), message and plain(message).strip()
     line, category = _cause(status, log, message, name)
+    line = brief(line)
     timed_out = category is Category.TIMEOUT and (status is Status.TIMEOUT or _LIT_KILL.match(line))
     signature = TIMED_OUT if timed_out else signature_of(line[:_SIGNED], name) or line
     said = f"{message}\n{log}" if message else log
     return Diagnosis(
-        _with_short_place(line)[:MAX_MESSAGE],
+        with_short_place(line)[:MAX_MESSAGE],
         signature[:MAX_SIGNATURE],
         category or Category.OTHER,
         type_tag_of_log(said),
@@ -108,7 +109,7 @@ def diagnose_again(status: Status, log: str, line: str, name: str) -> Diagnosis:
 def stand_in(status: Status, log: str, message: str, name: str) -> str:
     """A short log for a failure whose own cannot be kept, which `diagnose` reads to the same cause."""
     line, category = _cause(status, plain(log), plain(message).strip(), name)
-    return f"{_LEFT_OUT}{category or Category.OTHER}\n{line[:_SIGNED]}"
+    return f"{_LEFT_OUT}{category or Category.OTHER}\n{brief(line)[:_SIGNED]}"
 
 
 def says_nothing(signature: str) -> bool:
@@ -136,8 +137,9 @@ def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
 
     if len(last := without_handled(output)) < len(output):
         in_output = Scan(last)
-    found = in_output.first(Rank.CAUSE)
-    if not found and (found := in_output.first(Rank.CLUE)):
+    if found := in_output.first(Rank.CAUSE):
+        found = in_output.prelude(found) or found
+    elif found := in_output.first(Rank.CLUE):
         # The test started in spite of it, so what went wrong then says more.
         test = in_output.after_start(found.at)
         if test and test.first(Rank.CLUE, Rank.OUTCOME):
@@ -149,7 +151,7 @@ def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
     around = (in_reason, None if own and _is_of_case(reason, log) else in_output)
     category = category or _category_in(around, Rank.CAUSE)
     # A last line may be any line, so only words that are sure count in it.
-    category = kind_of(line, category if told else category or Category.OTHER)
+    category = kind_of(brief(line), category if told else category or Category.OTHER)
     if category is None and found and not own:
         category = kind_of(in_output.below(found.at), None)
     if category in _MILD and _died(status, command, log):
@@ -232,8 +234,13 @@ def _last_resort(status: Status, command: FailedCommand, output: Scan, message: 
     if not BARE.fullmatch(message):
         return message
     # What a test printed last before it died is no cause.
-    last_line = "" if status is Status.CRASH else one_line(output.text.rstrip().rpartition(b"\n")[2])
+    last_line = "" if status is Status.CRASH else one_line(_last_line(output.text))
     return last_line or message or f"{NO_MESSAGE} ({status})"
+
+
+def _last_line(text: bytes) -> bytes:
+    """Rulers and rows of dots apart."""
+    return next((line for line in reversed(text[-_READ_BACK:].split(b"\n")) if line.strip(_RULER)), b"")
 
 
 def _killer(command: FailedCommand) -> str | None:
@@ -263,13 +270,3 @@ def _by_command(command: FailedCommand) -> Category | None:
 
 def _one_line(text: str) -> str:
     return one_line(text.encode(errors="replace"))
-
-
-def _with_short_place(line: str) -> str:
-    """A long directory would push the error itself out of sight."""
-    if len(line) > MAX_MESSAGE:
-        line = _LONG_DIRECTORY.sub("", line[:_SIGNED])
-    if not line.startswith("/"):
-        return line
-    place, colon, rest = line.partition(":")
-    return place.rpartition("/")[2] + colon + rest if colon and " " not in place else line

@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-NEAREST = " ~~"  # in lines.toml, between the check and the input's line that is most like it
+NEAREST = " ~~"  # in its rule, between the check and the input's line that is most like it
 
 _MISS = re.compile(
     r"[\w-]++: ((?:expected|excluded) string (?:not )?found|is (?:not )?on the [\w ]+):? ?(.*?)"

@@ -19,6 +19,7 @@ _READ_AHEAD = 16_000
 _MOST_PASSED_OVER = 500  # by each rank of rules
 _SHORT_HEAD = 600  # all rules are tried on so many bytes in less time than one rule's search takes
 _TAIL, _LAST_WORDS = 24, 3  # lines that are looked at, and those of them that say something
+_NEAR = 8  # lines
 _MOST_READS = 8  # by each rule
 _CONTROLS = bytes.maketrans(bytes([*range(32), 127]), b" " * 33)
 _CARET = re.compile(rb"\n[ \t|~]*\^")
@@ -79,7 +80,16 @@ class _Rule:
 
 
 def _pattern(rule: LineRule) -> bytes:
-    return ("(?m)" + "|".join(f"(?:{one})" for one in rule.match)).encode()
+    return any_of(rule.match)
+
+
+def _patterns_of(rules: list[_Rule], waiting: bool) -> list[tuple[_Rule, bytes]]:
+    own = {rule: [one for one in rule.written.match if (".*" in one) is waiting] for rule in rules}
+    return [(rule, any_of(patterns)) for rule, patterns in own.items() if patterns]
+
+
+def any_of(patterns: list[str]) -> bytes:
+    return ("(?m)" + "|".join(f"(?:{one})" for one in patterns)).encode()
 
 
 def set_of(patterns: Iterable[bytes]) -> Any:
@@ -107,14 +117,12 @@ class _Rulebook:
         self._innocent = set_of(map(_pattern, [*written.harmless, *written.ignore])).Match
         self._harmless = len(written.harmless)
         self.mentions = set_of(map(_pattern, written.mention)).Match
+        self.follows = set_of(map(_pattern, written.follows)).Match
         self.start = re2.compile(b"|".join(map(_pattern, written.start)), _OPTIONS).search
         self.doubts = set_of(map(_pattern, written.doubt)).Match
-        patterns = [(rule, pattern) for rule in self._rules for pattern in rule.written.match]
         # A pattern that waits for the rest of its line multiplies the states of all those beside it.
-        self._sets = [[one for one in patterns if (".*" in one[1]) is waits] for waits in (False, True)]
-        self._prompt, self._waiting = (
-            set_of(f"(?m){pattern}".encode() for _, pattern in one).Match for one in self._sets
-        )
+        self._sets = [_patterns_of(self._rules, waiting) for waiting in (False, True)]
+        self._prompt, self._waiting = (set_of(pattern for _, pattern in one).Match for one in self._sets)
         self._sorted = lru_cache(1 << 10)(self._sort)
 
     def fitting(self, text: bytes) -> _Fitting:
@@ -193,6 +201,13 @@ class Scan:
             if not (left := left - 1):
                 break
         return None
+
+    def prelude(self, found: Finding) -> Finding | None:
+        """The error just above a line that only follows from one."""
+        if not found.at or not _rulebook().follows(found.line.encode()):
+            return None
+        above = b"\n".join(self.text[max(0, found.at - _READ_AHEAD) : found.at].rsplit(b"\n", _NEAR)[-_NEAR:])
+        return Scan(above.decode(errors="replace")).first(Rank.CLUE)
 
     def after_start(self, at: int) -> "Scan | None":
         """The test itself, if this place is in what was printed while it was being set up."""

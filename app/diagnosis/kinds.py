@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from app.diagnosis.finder import set_of
+from app.diagnosis.finder import any_of, set_of
 from app.diagnosis.rules import Category, Kind, kinds
 
 
@@ -14,7 +14,7 @@ def _applies(kind: Kind, category: Category | None) -> bool:
 @cache
 def _rules_over(category: Category | None) -> tuple[list[Category], Any]:
     rules = [kind for kind in kinds() if _applies(kind, category)]
-    patterns = ["|".join(f"(?:{one})" for one in kind.match).encode() for kind in rules]
+    patterns = [any_of(kind.match) for kind in rules]
     return [kind.category for kind in rules], set_of(patterns).Match if rules else None
 
 

@@ -10,7 +10,8 @@ _EXECUTED = "# executed command: "
 _FAILED = re.compile(r"\n# error: command failed with exit status: (0x[0-9a-fA-F]{1,8}|-?\d{1,10})")
 _STDERR = "\nCommand Output (stderr):"
 _EXIT_CODE = re.compile(r"Exit Code: (-?\d{1,10})$", re.MULTILINE)
-_HEADINGS = ("Script:", "FAIL: ", "TIMEOUT: ", "*****")  # above the exit code, at any distance
+# Above the exit code, at any distance.
+_HEADINGS = ("-- Testing: ", "Script:", "FAIL: ", "TIMEOUT: ", "*****")
 _BROKEN_PIPE = (-13, 141)
 _LIT_FRAME = re.compile(
     r"\n(?:# (?:[.`]---|note: |error: |executed |RUN: )|--$|Command Output \(|# command (?:output|stderr):"

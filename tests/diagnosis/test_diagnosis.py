@@ -313,9 +313,8 @@ def test_a_line_takes_the_category_of_those_around_it_but_not_of_another_case():
     assert failure(cases, "no queue")[:3] == ("no queue", "no queue", Category.OTHER)
 
 
-def test_a_long_directory_leaves_room_for_the_reason() -> None:
-    line = f"RuntimeError: [{'/stage' * 50}/pool.cpp:9] no GPUs detected"
-    assert diagnose(Status.FAIL, line, "", "a").message == "RuntimeError: [pool.cpp:9] no GPUs detected"
+def test_a_ruler_is_no_last_line():
+    assert failure("the scan ended\n" + "=" * 40 + "\n...").message == "the scan ended"
 
 
 @pytest.mark.parametrize(
@@ -323,7 +322,7 @@ def test_a_long_directory_leaves_room_for_the_reason() -> None:
     [
         *("  ", "\t", "> ", "## ", "31: ", "blas> ", "blas-1  | ", "[ctest] ", "[3] ", "[ada:12] "),
         *("#9 0.41 ", "[1,0]<stderr>:", "[ 15s] ", "(Worker pid=7) ", "  From worker 2: "),
-        *("2026-01-02 03:04:05,678 ", "test\tRun\t2026-01-02T03:04:05.6Z "),
+        *("2026-01-02 03:04:05,678 ", "test\tRun\t2026-01-02T03:04:05.6Z ", "Jan  2 03:04:05 ada scan[7]: "),
     ],
 )
 def test_a_margin_does_not_change_how_a_log_is_read(margin):

@@ -8,7 +8,7 @@ from app.diagnosis import kinds as kinds_module
 from app.diagnosis import signatures
 from app.diagnosis.failures import Category, diagnose, diagnose_again, stand_in
 from app.diagnosis.finder import Rank, Scan
-from app.diagnosis.rules import kinds, line_rules, masks, rules_version
+from app.diagnosis.rules import kinds, line_files, line_rules, masks, rules_version
 from app.domain.status import Status
 from tests.diagnosis.lit_logs import command, lit_log
 
@@ -22,6 +22,7 @@ FINGERPRINTS = {
     6: "583f56f6",
     7: "d8edfcf8",
     8: "90cd47c6",
+    9: "f17a340f",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]
@@ -34,7 +35,7 @@ def failure(log, message=""):
 
 def test_a_change_to_the_rules_raises_their_version():
     folder = files("app.diagnosis.rules")
-    text = "".join((folder / name).read_text() for name in ("lines.toml", "kinds.toml", "masks.toml"))
+    text = "".join(file.read_text() for file in (*line_files(), folder / "kinds.toml", folder / "masks.toml"))
     fingerprint = xxhash.xxh32_hexdigest(re.sub(r"(?m)^(?:#.*|version = .*)?\n", "", text).encode())
     assert FINGERPRINTS.get(rules_version()) == fingerprint, (
         f"Raise the version in lines.toml, and add it to FINGERPRINTS with {fingerprint!r}."
@@ -75,6 +76,14 @@ def test_a_harmless_line_is_told_by_its_end(rule):
 def test_a_root_cause_that_is_only_named_is_none(rule):
     assert failure(rule.example)[:3:2] == (rule.example, Category.OTHER)
     assert failure(f"KeyError: 1\n{rule.example}").message == "KeyError: 1"
+
+
+@pytest.mark.parametrize("rule", line_rules().follows, ids=lambda rule: rule.example[:40])
+def test_what_follows_from_an_error_gives_way_to_one_just_above(rule):
+    early = "Failed to map the buffer"
+    assert failure(f"{early}\nDevice 0\n{rule.example}").message == early
+    assert failure(early + "\nDevice 0" * 9 + f"\n{rule.example}").message == rule.example
+    assert failure(f"{rule.example}\n{early}").message == rule.example
 
 
 @pytest.mark.parametrize("rule", line_rules().start, ids=lambda rule: rule.example[:40])

@@ -29,12 +29,15 @@ WORDINGS = {
         "malloc: Incorrect checksum for freed object 0x7f10",
         "Error: the child exited with code -4",
         "RuntimeError: the worker died unexpectedly",
+        "assertion rows == 4 failed at scan.cpp +37",
+        "thread 'a' panicked at 'assertion failed: pool.is_open', a.rs:1:2",
     ],
     Category.COMPILE_ERROR: [
         "scan.cu(4): error: Formal parameter space overflowed",
         "scan.cpp(4,2): error: Types differ",
         "scan.cpp(4): error C2065: 'lane': undeclared identifier",
         "mold: error: undefined symbol: scan",
+        "LLVM error: Broken debug info",
         '"scan.cl", line 3: error: expected a ")"',
     ],
     Category.WRONG_VALUES: [
@@ -47,6 +50,8 @@ WORDINGS = {
         "scan.cpp(27): error: No device was found",
         "Error: could not read the golden file",
         "error: Connection refused",
+        "RuntimeError: rows INTERNAL ASSERT FAILED at a.cpp:9",
+        "03:04:05.678901 [E:scan] Error: no kernel for the node",
     ],
 }
 
@@ -60,6 +65,20 @@ def failure(log):
 )
 def test_a_message_is_found_and_has_its_category(category, line):
     assert failure(f"Device 0\n{line}\n\n1 test failed")[:3:2] == (line, category)
+
+
+@pytest.mark.parametrize(
+    "vague",
+    [
+        "Error: Command failed!",
+        "RuntimeError: test_scan failed!",
+        "!!! TEST FAILED: scan !!!",
+        "2s... FAIL scan",
+    ],
+)
+def test_words_that_fit_any_failure_give_way(vague):
+    assert failure(f"{vague}\nUnable to open the device").message == "Unable to open the device"
+    assert failure(f"Device 0\n{vague}\nDone").message == vague
 
 
 def test_what_a_child_printed_says_more_than_its_exit_code():

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 import msgspec
 
@@ -52,6 +53,7 @@ class LineRules(msgspec.Struct, forbid_unknown_fields=True):
     ignore: list[LineRule]
     harmless: list[LineRule]
     mention: list[LineRule]
+    follows: list[LineRule]
     start: list[LineRule]
 
 
@@ -63,9 +65,15 @@ class Mask(msgspec.Struct, forbid_unknown_fields=True):
     alike: list[str]
 
 
+def line_files() -> list[Traversable]:
+    """In the order in which their rules are tried."""
+    topics = [file for file in (files(__name__) / "lines").iterdir() if file.name.endswith(".toml")]
+    return [files(__name__) / "lines.toml", *sorted(topics, key=lambda file: file.name)]
+
+
 @cache
 def line_rules() -> LineRules:
-    return msgspec.toml.decode((files(__name__) / "lines.toml").read_bytes(), type=LineRules)
+    return msgspec.toml.decode(b"\n".join(file.read_bytes() for file in line_files()), type=LineRules)
 
 
 @cache
