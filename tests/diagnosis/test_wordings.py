@@ -23,6 +23,8 @@ WORDINGS = {
         "LINK : fatal error LNK1181: cannot open input file 'cublas.lib'",
         "timeout: failed to run command 'scan': No such file or directory",
         "Error: no Fortran compiler was found",
+        "Can't exec scan: No such file or directory at run.pl line 2.",
+        "scan: libOpenCL.so.1: version `OPENCL_3.0' not found",
     ],
     Category.TIMEOUT: ["The scan timed-out after 60 s", "Error: no output for 600 seconds"],
     Category.CRASH: [
@@ -44,12 +46,14 @@ WORDINGS = {
         "scan.cpp(27): error: The largest difference of the two images is 0.2",
         "Fail (Found 12 invalid texels)",
         "wanted 0x12 but read 0x00",
+        "scan_test.go:9: At(2): got: {0 0}, want: {4 7}",
         "ValueError: the loss is NaN",
     ],
     Category.OTHER: [
         "scan.cpp(27): error: No device was found",
         "Error: could not read the golden file",
         "error: Connection refused",
+        "UndefRefError: access to undefined reference",
         "RuntimeError: rows INTERNAL ASSERT FAILED at a.cpp:9",
         "03:04:05.678901 [E:scan] Error: no kernel for the node",
     ],
