@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,17 +48,14 @@ def build_part(
     blocks |= metric_names_block(map(report.metrics_of, report.metrics))
     blocks |= _column_blocks(Kind.METRICS, report.metrics, numbering)
     blocks |= _column_blocks(Kind.LOGS, report.logs, numbering)
+    results = ResultSet(by_status, reported=_by_type_tag(report.type_tags, numbers))
+    counts = count_by_type_tag(results, numbering.type_tags)
 
     diagnoses = diagnosed()  # as late as can be, since another process may be at work on them
     blocks |= _column_blocks(Kind.NOTES, _notes(report, diagnoses), numbering)
-    results = ResultSet(
-        by_status,
-        reported=_by_type_tag(report.type_tags, numbers),
-        logged=_by_type_tag({row: diagnosis.type_tag for row, diagnosis in diagnoses.items()}, numbers),
-    )
-    counts = count_by_type_tag(results, numbering.type_tags)
+    logged = _by_type_tag({row: diagnosis.type_tag for row, diagnosis in diagnoses.items()}, numbers)
     causes = cause_rows(dict(zip(numbers[list(diagnoses)].tolist(), diagnoses.values(), strict=True)))
-    return BuiltPart(numbering, results, counts, blocks, causes)
+    return BuiltPart(numbering, replace(results, logged=logged), counts, blocks, causes)
 
 
 def _column_blocks(kind: Kind, column: Mapping[int, object], numbering: Numbering) -> Blocks:
