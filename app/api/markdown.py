@@ -33,7 +33,7 @@ def verdict_as_markdown(verdict: Verdict, site: str) -> str:
     differences = [f"{code(one.name)}: {code(one.base)} → {code(one.head)}" for one in verdict.differences]
     return document(
         [
-            _heading(verdict, [run], f"{code(run.suite)}{' on ' + _place(run) if _place(run) else ''}"),
+            _heading(verdict, f"{code(run.suite)}{' on ' + _place(run) if _place(run) else ''}"),
             *_lead(verdict, _reasons(verdict.reasons, run), site),
             f"[Run {run.id}]({site}/runs/{run.id}): {plural(run.total, 'test')}, "
             f"pass rate {percent(run.pass_rate)}, coverage {percent(run.coverage)}. "
@@ -61,7 +61,7 @@ def joint_verdict_as_markdown(verdict: JointVerdict, site: str) -> str:
     ]
     return document(
         [
-            _heading(verdict, [one.run for one in verdict.runs], f"{code(verdict.suite)} {subject}"),
+            _heading(verdict, f"{code(verdict.suite)} {subject}"),
             *_lead(verdict, " ".join(verdict.reasons), site),
             section("Not reported", missing),
             section("Runs", [_judged(one, site) for one in sorted(verdict.runs, key=lambda one: one.ok)]),
@@ -94,8 +94,8 @@ def _place(run: RunSummary) -> str:
     return " ".join(code(name) for name in (run.chipset, run.variant) if name)
 
 
-def _heading(ruling: Ruling, runs: list[RunSummary], subject: str) -> str:
-    unblocked = "⚠️ No test was executed" if all(run.pass_rate is None for run in runs) else "✅ Passed"
+def _heading(ruling: Ruling, subject: str) -> str:
+    unblocked = "⚠️ No test was executed" if ruling.nothing_ran else "✅ Passed"
     return f"### {unblocked if ruling.ok else '❌ Blocked'}: {subject}"
 
 

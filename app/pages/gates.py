@@ -24,14 +24,12 @@ def gate_panel(
 ) -> Response:
     with caller.read() as db:
         verdict = run_verdict(db, run_id, GateRules(caller.settings.gate_lost_share, strict, slower), base)
-    is_idle = verdict.ok and verdict.run.pass_rate is None
-    return render(request, caller, "gate/run.html", run=verdict.run, verdict=verdict, is_idle=is_idle)
+    return render(request, caller, "gate/run.html", run=verdict.run, verdict=verdict)
 
 
 @router.get("/gate", dependencies=read_by_template("panel"))
 def joint_gate_page(request: Request, caller: Reader, query: GateOptions) -> Response:
     with caller.read() as db:
         verdict = joint_verdict(db, query, caller.settings.gate_lost_share)
-    is_idle = verdict.ok and all(one.run.pass_rate is None for one in verdict.runs)
     scope = {"project": verdict.project, "suite": verdict.suite}
-    return render(request, caller, "gate/joint.html", verdict=verdict, is_idle=is_idle, scope=scope)
+    return render(request, caller, "gate/joint.html", verdict=verdict, scope=scope)

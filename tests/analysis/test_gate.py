@@ -120,4 +120,5 @@ def test_revisions_with_one_time_are_ordered_by_first_arrival_on_every_target(se
 def test_markdown_does_not_call_a_run_passed_that_executed_nothing(service):
     run = service.upload({"a": "UNSUPPORTED"})
     assert gate(service, run)["ok"]
+    assert service.get(f"/runs/{run['id']}/gate")["nothing_ran"]
     assert service.http.get(f"/api/v1/runs/{run['id']}/gate.md").text.startswith("### ⚠️ No test was executed")

@@ -1,6 +1,5 @@
 """A verdict, for a person at a terminal."""
 
-from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from workers.commands.compare import print_differences
@@ -53,8 +52,9 @@ def _print_outcome(verdict: "Json", runs: list["Json"], subject: str) -> None:
 
 def _print_reasons(verdict: "Json") -> None:
     # The explanation starts with the suspects, and they are the first thing to know.
-    suspects = list(takewhile(lambda line: line.startswith("Suspect: "), verdict["explanation"]))
-    findings = verdict["explanation"][len(suspects) :]
+    lines: list[str] = verdict["explanation"]
+    told = len(lines) - len(verdict["findings"])
+    suspects, findings = lines[:told], lines[told:]
     for line in filter(None, (*suspects, *verdict["reasons"], *findings, verdict["advice"])):
         say(f"  {line}")
     for line in verdict["warnings"]:

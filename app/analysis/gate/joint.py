@@ -11,7 +11,7 @@ from app.analysis.gate.judgement import Candidate, Judgement
 from app.analysis.gate.judging import judge
 from app.analysis.gate.missing import Missing
 from app.analysis.gate.speed import speed_reasons
-from app.analysis.gate.verdict import Ruling, ruling_on
+from app.analysis.gate.verdict import Ruling, nothing_ran, ruling_on
 from app.analysis.runs.differences import labels_of
 from app.analysis.runs.summaries import RunSummary, summary_of
 from app.analysis.suite_tests import SuiteTests
@@ -81,7 +81,7 @@ def verdict_on(
         if not_compared
         else []
     )
-    if runs and all(one.run.pass_rate is None for one in runs):
+    if nothing_ran(judgements):
         warnings.append("No test was executed.")
     fallout = fallout_of(db, tests, judgements)
     findings = explain_blocking(selection, judgements, fallout.all_victims)

@@ -33,6 +33,7 @@ from app.analysis.timing.slowdowns import Outcome
 from app.analysis.triage.explain import explain_runs
 from app.analysis.triage.explanation import Explanation
 from app.db.database import Transaction
+from app.domain.status import pass_rate
 from app.errors import BadInput
 from app.models import Run
 from app.selection.base import Base, Bases
@@ -49,6 +50,7 @@ class Ruling:
     """The lists of tests hold the first 1,000 of each; the counts are whole."""
 
     ok: bool
+    nothing_ran: bool  # no test was executed, so that `ok` proves nothing
     reasons: list[str]
     warnings: list[str]  # where the verdict rests on a guess
     advice: str | None  # if a rerun would settle something
@@ -86,6 +88,10 @@ class Verdict(Ruling):
     differences: list[Difference]
 
 
+def nothing_ran(judgements: Sequence[Judgement]) -> bool:
+    return bool(judgements) and all(pass_rate(one.candidate.run.counts) is None for one in judgements)
+
+
 def ruling_on(
     db: Transaction,
     tests: SuiteTests,
@@ -104,6 +110,7 @@ def ruling_on(
     xfailed = tests.sample(union(one.xfailed for one in judgements), LISTED)
     return Ruling(
         ok=not reasons,
+        nothing_ran=nothing_ran(judgements),
         reasons=reasons,
         warnings=list(
             dict.fromkeys(
