@@ -26,7 +26,12 @@ WORDINGS = {
         "Can't exec scan: No such file or directory at run.pl line 2.",
         "scan: libOpenCL.so.1: version `OPENCL_3.0' not found",
     ],
-    Category.TIMEOUT: ["The scan timed-out after 60 s", "Error: no output for 600 seconds"],
+    Category.TIMEOUT: [
+        "The scan timed-out after 60 s",
+        "Error: no output for 600 seconds",
+        "[E] gave up waiting for the upload",
+        "Test case exceeded time limit of 0.1!",
+    ],
     Category.CRASH: [
         "malloc: Incorrect checksum for freed object 0x7f10",
         "Error: the child exited with code -4",
@@ -46,6 +51,9 @@ WORDINGS = {
         "scan.cpp(27): error: The largest difference of the two images is 0.2",
         "Fail (Found 12 invalid texels)",
         "wanted 0x12 but read 0x00",
+        "Value of: AllFinite(out)",
+        "drift 2.5% is above the 2% tolerance",
+        "checksum: device 0x60 vs host 0xc9",
         "scan_test.go:9: At(2): got: {0 0}, want: {4 7}",
         "ValueError: the loss is NaN",
     ],
