@@ -137,13 +137,7 @@ def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
 
     if len(last := without_handled(output)) < len(output):
         in_output = Scan(last)
-    if found := in_output.first(Rank.CAUSE):
-        found = in_output.prelude(found) or found
-    elif found := in_output.first(Rank.CLUE):
-        # The test started in spite of it, so what went wrong then says more.
-        test = in_output.after_start(found.at)
-        if test and test.first(Rank.CLUE, Rank.OUTCOME):
-            in_output, found = test, test.first(Rank.CLUE)
+    found, in_output = _most_telling(in_output)
     own = _own_reason(in_reason or Scan(reason)) if reason and not (found and is_repeated) else None
     told = own or (found and _read(found, log)) or _vague_cause(command, in_output, message)
     line, category = told or (_last_resort(status, command, in_output, message), None)
@@ -159,6 +153,22 @@ def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
     if category in UNSPECIFIC:
         category = _category_in(around, Rank.OUTCOME) or _by_command(command)
     return line, category
+
+
+def _most_telling(output: Scan) -> tuple[Finding | None, Scan]:
+    """A cause or else a clue, with the part of the output that it is of."""
+    if cause := output.first(Rank.CAUSE):
+        # An API's error may be a probe's, if the test went on from it to fail in another way.
+        test = output.after_start(cause.at) if cause.rule.category is Category.OTHER else None
+        if test and (later := test.first(Rank.CAUSE)):
+            return later, test
+        return output.prelude(cause) or cause, output
+    if clue := output.first(Rank.CLUE):
+        # The test started in spite of it, so what went wrong then says more.
+        test = output.after_start(clue.at)
+        if test and test.first(Rank.CLUE, Rank.OUTCOME):
+            return test.first(Rank.CLUE), test
+    return clue, output
 
 
 def _category_in(scans: tuple[Scan | None, ...], rank: Rank) -> Category | None:

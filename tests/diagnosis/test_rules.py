@@ -22,7 +22,7 @@ FINGERPRINTS = {
     6: "583f56f6",
     7: "d8edfcf8",
     8: "90cd47c6",
-    9: "fa6bbd45",
+    9: "b0c9acd0",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]
@@ -94,6 +94,14 @@ def test_a_clue_above_the_start_gives_way_to_what_went_wrong_after_it(rule):
         assert failure(f"{early}\nDevice 0\n{later}").message == early
         assert failure(f"{early}\nscan FAILED\n{rule.example}\n{later}").message == early
     assert failure(f"{early}\n{rule.example}\n1 test failed").message == early
+
+
+@pytest.mark.parametrize("rule", line_rules().start, ids=lambda rule: rule.example[:40])
+def test_an_error_of_an_api_above_the_start_gives_way_only_to_a_cause(rule):
+    probe, wrong = "peer: invalid device ordinal", "mismatch at 3"
+    assert failure(f"{probe}\n{rule.example}\n{wrong}")[:3:2] == (wrong, Category.WRONG_VALUES)
+    assert failure(f"{probe}\nDevice 0\n{wrong}").message == probe
+    assert failure(f"{probe}\n{rule.example}\nError: no queue").message == probe
 
 
 @pytest.mark.parametrize("rule", line_rules().doubt, ids=lambda rule: rule.example[:40])

@@ -23,6 +23,7 @@ WORDINGS = {
         "LINK : fatal error LNK1181: cannot open input file 'cublas.lib'",
         "timeout: failed to run command 'scan': No such file or directory",
         "Error: no Fortran compiler was found",
+        "a.mlir:4:1: error: Couldn't find the `ptxas` binary.",
         "Can't exec scan: No such file or directory at run.pl line 2.",
         "scan: libOpenCL.so.1: version `OPENCL_3.0' not found",
     ],
@@ -45,6 +46,7 @@ WORDINGS = {
         "scan.cpp(4): error C2065: 'lane': undeclared identifier",
         "mold: error: undefined symbol: scan",
         "LLVM error: Broken debug info",
+        "ERROR: scan.hlsl:2: 'xyz' : no such swizzle",
         '"scan.cl", line 3: error: expected a ")"',
     ],
     Category.WRONG_VALUES: [
@@ -52,6 +54,7 @@ WORDINGS = {
         "Fail (Found 12 invalid texels)",
         "wanted 0x12 but read 0x00",
         "Value of: AllFinite(out)",
+        "out[1] is not finite",
         "drift 2.5% is above the 2% tolerance",
         "checksum: device 0x60 vs host 0xc9",
         "scan_test.go:9: At(2): got: {0 0}, want: {4 7}",
