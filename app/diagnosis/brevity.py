@@ -6,7 +6,7 @@ MAX_MESSAGE = 300
 
 _SHORTEST_CLUTTERED = 80
 _CLUTTER = re.compile(
-    r" (?:Exception raised from \S+ at |Stack ?trace: |Backtrace: |stack: 0x|frame #0: ).*"
+    r" (?:Exception raised from \S+ at |(?:Stack ?trace|Backtrace|stack): (?:[\[#]|0x|\d+[: ])|frame #0: ).*"
     r"| \[with [\w ]{1,60} = (?:[^\[\]]|\[\d*\]){1,999}+\]"  # what a template's parameters stand for
     r"|, please report a bug (?:to \w+|with repro script to \w+ at \S+)(?=\.(?: |$))"
 )

@@ -47,3 +47,11 @@ def test_a_backtrace_on_the_line_does_not_split_a_cause():
 )
 def test_brackets_that_may_hold_the_reason_stay(line):
     assert brief(line) == line
+
+
+def test_words_after_the_heading_of_a_backtrace_stay():
+    line = "Error: the scan of the second pool has ended early. Stack trace: "
+    assert brief(f"{line}failed to open the display") == f"{line}failed to open the display"
+    assert (
+        brief(f"{line}[bt] (0) libscan.so(run+0x22)") == "Error: the scan of the second pool has ended early."
+    )
