@@ -22,7 +22,7 @@ FINGERPRINTS = {
     6: "583f56f6",
     7: "d8edfcf8",
     8: "90cd47c6",
-    9: "b0c9acd0",
+    9: "9115cfd9",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]

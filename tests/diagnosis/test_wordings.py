@@ -96,6 +96,11 @@ def test_words_that_fit_any_failure_give_way(vague):
     assert failure(f"Device 0\n{vague}\nDone").message == vague
 
 
+def test_an_error_that_came_as_expected_is_no_cause():
+    assert failure("case 1: got an error as expected\nfree(): invalid pointer").category is Category.CRASH
+    assert failure("case 1: got sums not as expected\nDone").category is Category.WRONG_VALUES
+
+
 def test_what_a_child_printed_says_more_than_its_exit_code():
     printed = "---- Captured stderr call ----\nLLVM ERROR: no such register class"
     of_child = "E   assert -6 == 0\nE    +  where -6 = <Process name='p'>.exitcode\n"
