@@ -14,12 +14,11 @@ CPU_FACTS = Path("/proc/cpuinfo")
 
 
 def known_fault(device: "Device") -> str | None:
-    # Its LLVM is older than these CPUs, so it compiles for one without AVX-512 but links code that has it.
     if device.is_cpu and device.driver.startswith("PoCL 3.0") and _cpu_has("AuthenticAMD", "avx512f"):
         return (
-            "PoCL 3.0, which the `cpu` extra installs, crashes on vectors of 512 bits and more on AMD CPUs "
-            "with AVX-512, so those cases fail. Install PoCL 3.1 or later (Debian: apt install "
-            "pocl-opencl-icd), which is then used in its place."
+            "PoCL 3.0, which the `cpu` extra installs, is older than this CPU. The built-in suite allows for "
+            "that, but your own kernels may crash or fail to build. For those, install PoCL 3.1 or later "
+            "(Debian: apt install pocl-opencl-icd), which is then used in its place."
         )
     return None
 

@@ -6,7 +6,6 @@ import pytest
 
 from tests.needs import need
 from tests.workers.suites.running import INTEGERS, SUITES, WIDTHS, device_with, failing, run
-from workers.commands.faulty_runtimes import known_fault
 from workers.suites import BUILT_IN
 
 MEMORIES = ("global", "local")
@@ -29,22 +28,15 @@ def cases(operations, dtypes):
     return {f"{operation}/{dtype}x{width}" for operation, dtype, width in product(operations, dtypes, WIDTHS)}
 
 
-def is_wide(result):
-    return int(result.dtypes[0][1:]) * result.width >= 512
-
-
-def assert_sound(results, expected_cases, wide_may_fail=False):
-    excused = [result for result in failing(results) if wide_may_fail and result.case and is_wide(result)]
-    assert all(result.message for result in excused)
-    tests = {(result.test, "") for result in excused}
-    assert [r for r in failing(results) if r not in excused and (r.test, r.case) not in tests] == []
+def assert_sound(results, expected_cases):
+    assert failing(results) == []
     reported = [result for result in results if result.case]
     assert {result.case for result in reported} >= expected_cases
     for result in reported:
         assert result.case.endswith(f"/{result.dtypes[0]}x{result.width}")
         if result.status == "skip":
             assert re.fullmatch(r"the device lacks \S+fp(16|64)", result.message)
-        elif result not in excused:
+        else:
             assert result.elements[0] == result.elements[1] > 256 * result.width
             assert result.seconds > 0
 
@@ -60,7 +52,7 @@ def test_opencl_suite_has_every_case_and_writes_nothing_beside_its_sources(tmp_p
 
     has_sub_groups = {"cl_khr_subgroup_shuffle", "cl_khr_subgroup_extended_types"} <= device.features
     expected = cases(MEMORIES + ELEMENTWISE + SUB_GROUP * has_sub_groups, OPENCL_TYPES)
-    assert_sound(results, expected, wide_may_fail=bool(known_fault(device)))
+    assert_sound(results, expected)
     parents = {result.test: result.status for result in results if not result.case}
     assert parents["sub_group.cl"] == ("pass" if has_sub_groups else "skip")
     halves = {result.status for result in results if result.dtypes == ["f16"]}

@@ -83,13 +83,14 @@ class Test:
         self._stopwatch = Stopwatch(self._queue.context)
         self._kernels: dict[Vector, cl.Kernel] = {}
         self.device = self._queue.device
+        self._options = ["-w", *["-cl-std=CL3.0"] * self._in_sub_groups, *pocl.correct_cpu(self.device)]
 
     def supports(self, vector: Vector) -> bool:
         return vector.element.extension in (None, *self.device.extensions.split())
 
     def build(self, vectors: Collection[Vector]) -> None:
         program = cl.Program(self._queue.context, "\n".join(self._program_lines(vectors)))
-        program.build("-w -cl-std=CL3.0" if self._in_sub_groups else "-w")
+        program.build(self._options)
         self._kernels |= {vector: cl.Kernel(program, vector.name) for vector in vectors}
 
     def run(self, case: Case) -> bool:
@@ -129,8 +130,7 @@ class Test:
         bits = f"u{expected.itemsize}"
         # Every element starts out wrong, so that one which is never written cannot match.
         out = np.append(~given.expected.view(bits), given.b[:GUARD].view(bits)).view(expected.dtype)
-        with pocl.launch_limits(self.device):
-            inputs = self._launch(case, kernel, given, out)
+        inputs = self._launch(case, kernel, given, out)
         wrong = np.flatnonzero(out.view(bits) != expected.view(bits))
         counts = f"matched={out.size - wrong.size} total={out.size}"
         if wrong.size:
@@ -161,8 +161,7 @@ class Test:
 
     def _time(self, case: Case, kernel: cl.Kernel, inputs: list[Argument], vector_bytes: int) -> float | None:
         try:
-            with pocl.launch_limits(self.device):
-                return self._stopwatch.time(kernel, inputs, vector_bytes)
+            return self._stopwatch.time(kernel, inputs, vector_bytes)
         except cl.Error as fault:
             case.give_up("crash", f"The kernel faulted while it was timed: {fault}")
 
@@ -185,13 +184,11 @@ def main(source: Path, operations: list[str]) -> int:
     )
     if not (cases := [case for case in every if case.name not in done]):
         return 0
-    if done or failed_setups:
-        pocl.start_with_empty_cache()
     test = Test(source, operations)
     print(f"Device: {test.device.name} ({test.device.platform.name})", flush=True)
-    # One build for all is quickest. Where that fails with an empty cache too, each case builds its own.
+    # One build for all is quickest. Where that fails, each case builds its own.
     vectors = dict.fromkeys(case.vector for case in cases if test.supports(case.vector))
-    if vectors and failed_setups < 2:
+    if vectors and not failed_setups:
         test.build(vectors)
     failed = [case for case in cases if not test.run(case)]
     return 1 if failed else 0

@@ -1,40 +1,26 @@
-"""Keeps a fault of PoCL 3.0's compiler, which runs in this process, to the case that meets it.
+"""Has the PoCL of the `cpu` extra compile for AMD's CPUs with AVX-512, which are newer than its LLVM.
 
-On some CPUs it reads memory that was never set when it compiles a wide vector. Then it may abort, take
-gigabytes or loop, and it cannot read the program back from its cache.
+It takes a Zen 4 for a Zen 3 but links code with AVX-512, and crashes on wide vectors. It calls a Zen 5
+"generic", and builds nothing. Later releases name the CPU that the linked code was built for, as this does.
 """
 
-import os
-import resource
-import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import ctypes
+from pathlib import Path
 
-import psutil
 import pyopencl as cl
 
-# A launch, which compiles its kernel, needs a few megabytes and a quarter of a second.
-LAUNCH_BYTES = 64 * 2**20
-LAUNCH_CPU_SECONDS = 5
+# It has no setting for this, so the name is replaced where this one build keeps it in a device.
+BUILD = "OpenCL 3.0 PoCL 3.0-rc2  Linux, Release, RELOC, LLVM 14.0.6, SLEEF, DISTRO, POCL_DEBUG"
+CPU_NAME_OFFSET = 640
+# PoCL goes on reading these bytes, so they must outlive the call.
+CPU_NAME = b"skylake-avx512"
 
 
-def start_with_empty_cache() -> None:
-    os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp()
-
-
-@contextmanager
-def launch_limits(device: cl.Device) -> Iterator[None]:
-    limits = {}
-    if device.platform.name == "Portable Computing Language" and device.driver_version.startswith("3.0"):
-        limits[resource.RLIMIT_DATA] = psutil.Process().memory_info().data + LAUNCH_BYTES
-        limits[resource.RLIMIT_CPU] = round(time.process_time()) + LAUNCH_CPU_SECONDS
-    before = {kind: resource.getrlimit(kind) for kind in limits}
-    for kind, (soft, hard) in before.items():
-        if soft == resource.RLIM_INFINITY or limits[kind] < soft:
-            resource.setrlimit(kind, (limits[kind], hard))
-    try:
-        yield
-    finally:
-        for kind, limit in before.items():
-            resource.setrlimit(kind, limit)
+def correct_cpu(device: cl.Device) -> list[str]:
+    """Gives the build options that keep PoCL's cache from answering with code for the other CPU."""
+    if device.platform.version != BUILD or device.vendor != "AuthenticAMD":
+        return []
+    if "avx512f" not in Path("/proc/cpuinfo").read_text().split():
+        return []
+    ctypes.c_char_p.from_address(device.int_ptr + CPU_NAME_OFFSET).value = CPU_NAME
+    return [f"-DCOMPILED_FOR={CPU_NAME.decode()}"]
