@@ -147,4 +147,4 @@ def test_an_opencl_kernel_that_does_not_build_spoils_no_other(tmp_path):
     edit(folder / "global_memory.cl", "KERNEL {", "#if WIDTH == 2\n#error no pairs\n#endif\nKERNEL {")
     _, one, two, three = run(folder, tmp_path / "out", filter="global_memory", device=device)
     assert (one.status, two.status, three.status) == ("pass", "error", "pass")
-    assert "no pairs" in two.message
+    assert re.fullmatch(r"\S*\s?error: .*no pairs", two.message)

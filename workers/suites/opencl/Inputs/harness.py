@@ -104,7 +104,7 @@ class Test:
                 self.build([case.vector])
             return self._check(case, self._kernels[case.vector])
         except cl.Error as error:
-            case.give_up("error", str(error))
+            case.give_up("error", reason_of(error))
 
     def _program_lines(self, vectors: Collection[Vector]) -> Iterator[str]:
         """One program with a copy of the test's source per type and width."""
@@ -173,6 +173,11 @@ class Test:
         )
         assert isinstance(size, int)
         return size
+
+
+def reason_of(error: cl.Error) -> str:
+    """Of a failed build, the compiler's first error. What comes before it is the same for every cause."""
+    return next((line for line in str(error).splitlines() if "error:" in line), str(error))
 
 
 def main(source: Path, operations: list[str]) -> int:
