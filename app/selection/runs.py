@@ -88,11 +88,18 @@ def recent_refs(db: Transaction, revisions: int, *conditions: Condition) -> list
     return find_refs(db, *conditions, among_last(revisions, *conditions))
 
 
+def may_have_earlier(recent: Iterable[RunRef], revisions: int) -> bool:
+    """Fewer revisions than were asked for are all that there are, and that saves a query."""
+    return len({run.revision_time for run in recent}) >= revisions
+
+
 def back_in_time(db: Transaction, *conditions: Condition) -> Iterator[list[RunRef]]:
     """Ever longer stretches of runs, each before the last, for a search that mostly ends at once."""
     revisions, before = 1, list[Condition]()
     while runs := recent_refs(db, revisions, *conditions, *before):
         yield runs
+        if not may_have_earlier(runs, revisions):
+            return
         revisions, before = min(revisions * 8, 512), [Run.revision_time < runs[0].revision_time]
 
 

@@ -11,7 +11,7 @@ from app.domain.status import WORKS, Status
 from app.models import Run
 from app.selection.base import distance
 from app.selection.expected import failing_statuses
-from app.selection.runs import COMPLETE, Condition, RunRef, by_point, in_time, recent_refs
+from app.selection.runs import COMPLETE, Condition, RunRef, by_point, in_time, may_have_earlier, recent_refs
 from app.store.reading import load_statuses, scan_statuses
 
 # A test that a target has not executed for so many revisions is not failing there now.
@@ -91,6 +91,8 @@ def _back(
         statuses = load_statuses(db, [run.id for run in runs], number)
         for point in reversed(by_point(runs)):
             yield _counting(point, statuses)
+        if not may_have_earlier(runs, STRETCH):
+            return
         before = [Run.revision_time < runs[0].revision_time]
         if skipped and not any(status in WORKS for status in statuses.values()):
             before = _past_the_failures(db, number, [*conditions, COMPLETE, *before], skipped) or before

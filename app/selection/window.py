@@ -18,6 +18,7 @@ from app.selection.runs import (
     RunRef,
     by_point,
     find_refs,
+    may_have_earlier,
     recent_refs,
 )
 from app.selection.silence import REPORTS
@@ -59,7 +60,9 @@ def window(selection: Selection, revisions: int, since: datetime | None = None) 
     runs = recent_refs(selection.db, revisions, *selection.followed, *FULL, *bound)
     if not runs:
         return []
-    earlier = recent_by_target(selection, REPORTS, Run.revision_time < runs[0].revision_time)
+    earlier = []
+    if since or may_have_earlier(runs, revisions):
+        earlier = recent_by_target(selection, REPORTS, Run.revision_time < runs[0].revision_time)
     return replay(selection, runs, earlier)[-revisions:]
 
 

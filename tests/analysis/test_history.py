@@ -1,3 +1,4 @@
+from app.selection.streaks import STRETCH
 from tests.databases import on_sqlite
 from tests.histories import fails
 
@@ -72,6 +73,14 @@ def test_first_bad_has_no_window_and_partial_runs_narrow_it(history):
     history.main(5, fails("t0"), tests=[], partial=True)
     history.main(60, tests=["t1"])
     assert ranges(history, run) == [("r4", "r5"), ("r0", "r1")]
+
+
+@on_sqlite
+def test_last_good_is_found_on_either_side_of_a_stretchs_end(history):
+    history.main(0)
+    for number in range(1, STRETCH + 2):
+        history.main(number, fails("t0"), device="twin")
+        assert ranges(history, history.main(number, fails("t0"))) == [("r0", "r1")]
 
 
 @on_sqlite

@@ -18,7 +18,7 @@ from app.domain.dtypes import UNTYPED, DType
 from app.domain.status import Status
 from app.models import Run, Target
 from app.selection.filters import ENVIRONMENT, RunFilter, Selection
-from app.selection.runs import Condition, RunRef, by_target, find_refs, recent_refs
+from app.selection.runs import Condition, RunRef, by_target, find_refs, may_have_earlier, recent_refs
 from app.selection.standing import whole_results
 from app.selection.streaks import failing_streak
 from app.selection.window import latest
@@ -110,7 +110,8 @@ class OneTest:
             width=self._type_tag.width or None,
             entries=[entry for _, entry in found],
             breaks=self._breaks(expected) if with_breaks else [],
-            has_earlier=bool(runs and find_refs(self._db, *conditions, *_before(runs[0]), newest=1)),
+            has_earlier=may_have_earlier(runs, revisions)
+            and bool(find_refs(self._db, *conditions, *_before(runs[0]), newest=1)),
         )
 
     def _entries(self, runs: Sequence[RunRef], whole: bool) -> Iterator[tuple[RunRef, HistoryEntry | None]]:
