@@ -38,7 +38,7 @@ def test_up_runs_kernels_signs_in_runs_again_and_ends_cleanly(tmp_path):
                 http.post(f"/fleet/jobs/{job['id']}/cancel", data={"csrf": csrf})
             http.post("/fleet/jobs", data={"csrf": csrf, "suite": "opencl", "filter": "global_memory"})
             run = eventually(lambda: http.get("/api/v1/runs?suite=opencl").json()["items"], 300)[0]
-            assert (run["total"], run["failing"]) == (67, 0)
+            assert (run["total"], run["failing"], run["counts"]["pass"] >= 50) == (67, 0, True)
             again = http.post("/fleet/jobs", data={"csrf": csrf, "run": run["id"], "repeat": 100})
             eventually(lambda: http.get(again.url.path.replace("/fleet", "/api/v1")).json()["steps"])
         children = psutil.Process(process.pid).children(recursive=True)

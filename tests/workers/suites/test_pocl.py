@@ -1,8 +1,8 @@
 import subprocess
 import sys
+from importlib.util import find_spec
 
-import pytest
-
+from tests.needs import need
 from tests.workers.suites.running import SUITES
 
 # In a process of its own, since it reads the runtime's memory.
@@ -18,7 +18,7 @@ for platform in pyopencl.get_platforms():
 
 
 def test_the_bundled_runtime_keeps_its_cpu_where_it_is_corrected():
-    pytest.importorskip("pocl_binary_distribution", reason="the `cpu` extra is not installed")
+    need(find_spec("pocl_binary_distribution"), "the `cpu` extra is not installed")
     printed = subprocess.check_output([sys.executable, "-B", "-c", NAMES], cwd=SUITES / "opencl", text=True)
     reported, kept = printed.split()
     assert kept == reported
