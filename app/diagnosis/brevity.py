@@ -9,6 +9,7 @@ _CLUTTER = re.compile(
     r" (?:Exception raised from \S+ at |(?:Stack ?trace|Backtrace|stack): (?:[\[#]|0x|\d+[: ])|frame #0: ).*"
     r"| \[with [\w ]{1,60} = (?:[^\[\]]|\[\d*\]){1,999}+\]"  # what a template's parameters stand for
     r"|, please report a bug (?:to \w+|with repro script to \w+ at \S+)(?=\.(?: |$))"
+    r"| - clBuildProgram failed: \w+| Build on <pyopencl\.Device .{1,400}? at 0x\w+>:"
 )
 _LONG_DIRECTORY = re.compile(
     r"(?<![\w.:/-])/[\w./+@-]{12,}/|\b[A-Za-z]:\\+(?:(?:[\w.+@-]++|[A-Z][\w ()]{1,30}+)\\++){2,}"

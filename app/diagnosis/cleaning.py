@@ -47,6 +47,12 @@ _SUMMED_UP = re.compile(r"\n(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S+::.*? - (?=[\w.
 _EXCEPTION = re.compile(r" +[\w.]+(?:Error|Exception)\b")
 _OF_CHILD = re.compile(r"assert -?\d+ == 0\n +\+ +where .*\.(?:exitcode|returncode)$", re.MULTILINE)
 _HANDLED = "\nDuring handling of the above exception"
+_CAUSED = "\nThe above exception was the direct cause"
+# pytest gives an exception that has no traceback without its margin.
+_WITHOUT_TRACEBACK = re.compile(
+    r"(?: of the following exception:|, another exception occurred:)?\n+(?=[\w.]+Error: )"
+)
+_RAISED_AT = re.compile(r"\n\n.+:\d+: \w+$", re.MULTILINE)
 _CASE_BEGUN, _CASE_PASSED, _CASE_SKIPPED = "[ RUN      ]", "[       OK ]", "[  SKIPPED ]"
 # Catch2's names of a case and its sections, and unittest's line from a test's docstring.
 _TITLE = re.compile(
@@ -55,6 +61,8 @@ _TITLE = re.compile(
 _RULER = "-" * 70
 # Python prints what a destructor raises, and goes on.
 _IGNORED = re.compile(r"Exception ignored in.*\nTraceback .*\n(?: .*\n)*+.*")
+# A test names its step, and leaves the line open for the verdict.
+_OPEN_LINE = re.compile(r"^((?:Running|Starting|Testing) .{1,200}?\.\.\.)\.*+ ?(?=\S)", re.MULTILINE)
 _EMPTY_INPUT = "FileCheck error: '<stdin>' is empty"
 
 
@@ -101,6 +109,8 @@ def own_words(output: str) -> str:
         output = _without_passed_cases(output)
     if "-" in output and _RULER in output:
         output = _TITLE.sub("", f"\n{output}")[1:]
+    if "..." in output:
+        output = _OPEN_LINE.sub("\\1\n", output)
     if "T" in output and "Exception ignored in" in output:
         output = _IGNORED.sub("", output).strip() or output
     if "-" in output and " - " in output and "::" in output:
@@ -112,8 +122,9 @@ def own_words(output: str) -> str:
         return output
     # What the test printed comes after what it raised, unless that is only how a child process ended.
     end = f"{output}\n".find("\n", last + 1)
-    blocks = [_raised(block) for block in f"\n{output[:end]}".split(_HANDLED)]
-    raised, printed = f"{_HANDLED}\n".join(blocks), output[end:]
+    blocks = ["\n".join(map(_raised, one.split(_CAUSED))) for one in f"\n{output[:end]}".split(_HANDLED)]
+    place = _RAISED_AT.match(output, end)
+    raised, printed = f"{_HANDLED}\n".join(blocks), output[place.end() if place else end :]
     if "code" in raised and _OF_CHILD.search(raised):
         return f"{printed}\n\n{raised}"
     return f"{raised}\n{printed}"
@@ -140,6 +151,8 @@ def _was_skipped(case: str) -> bool:
 
 def _raised(block: str) -> str:
     """pytest indents each exception as deeply as the line that raised it."""
+    if "\nE " not in block and (start := _WITHOUT_TRACEBACK.match(block)):
+        return block[start.end() :]
     lines: list[str] = []
     margin = ""
     for line in _RAISED.findall(block):

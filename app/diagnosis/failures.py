@@ -38,6 +38,7 @@ _LIT_KILL = re.compile(r"[Rr]eached timeout(?: of \d|: True)")
 _LIT_TIMEOUT = re.compile(r"Reached timeout of \d{1,9} seconds")
 _DEQP = re.compile(r"\b(?:dEQP|KHR|GTF)-\w+\.")
 _ABORTED = re.compile(r"Abort|abort|ABRT|ABORT|IOT instruction")
+_BEGUN = re.compile(r"\[ RUN \]|Starting subtest: |Test case '|CHIPBOARD-CASE: start ")
 _EDGE, _READ_BACK = 300, 16_000
 _RULER = b" \t.*=-_#"
 _MILD = (*UNSPECIFIC, Category.WRONG_VALUES)
@@ -87,14 +88,14 @@ def diagnose(status: Status, log: str, message: str, name: str) -> Diagnosis:
     """Explain a failing result. `message` is the result file's own short reason, if it gives one."""
     log, message = plain(log), message and plain(message).strip()
     line, category = _cause(status, log, message, name)
-    line = brief(line)
+    line, category = brief(line), category or Category.OTHER
     timed_out = category is Category.TIMEOUT and (status is Status.TIMEOUT or _LIT_KILL.match(line))
-    signature = TIMED_OUT if timed_out else signature_of(line[:_SIGNED], name) or line
+    signature = TIMED_OUT if timed_out else signature_of(line[:_SIGNED], name, category) or line
     said = f"{message}\n{log}" if message else log
     return Diagnosis(
         with_short_place(line)[:MAX_MESSAGE],
         signature[:MAX_SIGNATURE],
-        category or Category.OTHER,
+        category,
         type_tag_of_log(said),
         elements_of(said),
     )
@@ -243,9 +244,9 @@ def _last_resort(status: Status, command: FailedCommand, output: Scan, message: 
     message = line_at(message.encode(errors="replace"), 0)
     if not BARE.fullmatch(message):
         return message
-    # What a test printed last before it died is no cause.
+    # What a test printed last before it died is no cause, nor is the word that it has begun.
     last_line = "" if status is Status.CRASH else one_line(_last_line(output.text))
-    return last_line or message or f"{NO_MESSAGE} ({status})"
+    return ("" if _BEGUN.match(last_line) else last_line) or message or f"{NO_MESSAGE} ({status})"
 
 
 def _last_line(text: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """What FileCheck's misses have in common. It words them all alike, so the check itself must tell."""
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 NEAREST = " ~~"  # in its rule, between the check and the input's line that is most like it
@@ -19,7 +20,13 @@ _KEYWORD = re.compile(r"\b[A-Za-z_][\w.-]*\w")
 _KEYWORDS_KEPT = 3
 # A group for those that are no variables. It is first, since most are none.
 _TOKEN = re.compile(rf"(@?[\w.$-]+)|[%#!][\w.]+|@?(?:{_WILDCARD})", re.ASCII)
-_WORD = re.compile(r"(?![vsarifu]\d+$)[A-Za-z_][\w.-]*")
+_REGISTER = re.compile(r"[vsar]?\d*")  # or a number
+_WORD = re.compile(r"(?![vsarifu]\d+$)(?:@(?=llvm\.)|[.$])?[A-Za-z_][\w.-]*")
+_Words = tuple[str, ...]
+_MOST_CHANGED, _FEWEST_KEPT = 2, 2  # tokens
+_FEWEST_PARTS = 3  # with two, as in `llvm.add`, the second is the instruction itself
+_STEM = 4  # characters
+_SAME_WIDTH = re.compile(r"(\d+)(` for `\D+)\1`")
 _MANGLED = re.compile(r"_Z(\d{1,3})")
 _ANYTHING = re.compile(r"\{\{\.[*+]\}\}")
 _MOST_TOKENS = 60
@@ -31,7 +38,7 @@ _EMPTY_MODULE = re.compile(r"\d: target triple = .*\n(?:(?![^:\n]*\d: \S).*\n){1
 
 
 def miss_line(read: str, log: str) -> str:
-    """The telling line of a miss. Where the input is empty, or one word off the check, it says so."""
+    """The telling line of a miss. Where the input is empty, or a word or two off the check, it says so."""
     line, _, nearest = read.partition(NEAREST)
     if (miss := _MISS.fullmatch(line)) is None:
         return line.removesuffix(":")
@@ -51,32 +58,55 @@ def _tokens(text: str) -> list[str]:
 
 
 def _difference(check: str, found: list[str]) -> str | None:
-    """Only a keyword or a symbol that is all that differs: FileCheck's guess is often at a wrong line."""
+    """Only one small change that is all that differs: FileCheck's guess is often at a wrong line."""
     wanted = _tokens(check)
-    if not wanted or len(set(wanted).difference(found)) > 1:
+    missing = len(set(wanted).difference(found))
+    if not wanted or missing > _MOST_CHANGED:
         return None
-    if "_Z" in check and (renamed := _renamed(wanted, found)):
+    if "_Z" in check and missing == 1 and (renamed := _renamed(wanted, found)):
         return renamed
-    if len(wanted) < 2 or wanted[0] not in found or wanted[-1] not in found:
-        return None  # what differs at a check's ends may be more than one word
-    steps = SequenceMatcher(None, wanted, found, autojunk=False).get_opcodes()
-    # A check may start and end anywhere in a line, and lets anything stand in its gaps.
-    gaps = {
-        0,
-        len(wanted),
-        *(len(_tokens(check[: gap.start()])) for gap in _ANYTHING.finditer(check, 0, _LONGEST)),
-    }
-    changes = [step for step in steps if step[0] != "equal" and (step[0] != "insert" or step[1] not in gaps)]
+    gaps = {len(_tokens(check[: gap.start()])) for gap in _ANYTHING.finditer(check, 0, _LONGEST)}
+    changes = set(_changes(wanted, found, gaps))
     if len(changes) != 1:
         return None
-    _, start, end, found_start, found_end = changes[0]
-    gone, come = wanted[start:end], found[found_start:found_end]
-    is_inner = start > 0 and end < len(wanted)
-    if not is_inner or len(gone) > 1 or len(come) > 1 or not all(map(_WORD.fullmatch, gone + come)):
+    gone, come = changes.pop()
+    if max(len(gone), len(come)) > _MOST_CHANGED or not all(map(_WORD.fullmatch, gone + come)):
         return None
+    if len(gone) == len(come) == 1 and (modifier := _modifier(gone[0], come[0])):
+        return _worded(*modifier)
+    kept = [token for token in wanted if token not in gone and not _REGISTER.fullmatch(token)]
+    is_told = len(kept) >= _FEWEST_KEPT and len(" ".join(gone + come)) <= _BOTH_SYMBOLS
+    return _worded(" ".join(gone), " ".join(come)) if is_told else None
+
+
+def _changes(wanted: list[str], found: list[str], gaps: set[int]) -> Iterator[tuple[_Words, _Words]]:
+    """A check may start and end anywhere in a line, and lets anything stand in its gaps."""
+    for step, start, end, first, last in SequenceMatcher(None, wanted, found, autojunk=False).get_opcodes():
+        is_open_before, is_open_after = start == 0 or start in gaps, end == len(wanted) or end in gaps
+        if step == "equal" or (step == "insert" and (is_open_before or is_open_after)):
+            continue
+        gone, come = tuple(wanted[start:end]), tuple(found[first:last])
+        if (is_open_before or is_open_after) and len(come) > len(gone):
+            # Of all that stands there, only a word that begins alike is sure to have taken its place.
+            neighbour = come[-1 if is_open_before else 0]
+            come = (neighbour,) if neighbour[:_STEM] == gone[0][:_STEM] else ()
+        yield gone, come
+
+
+def _modifier(gone: str, come: str) -> tuple[str, str] | None:
+    """The one part in which two spellings of an instruction differ, as `add.rn.f32` and `add.f32` do."""
+    before, after = gone.split("."), come.split(".")
+    if before[0] != after[0] or max(len(before), len(after)) < _FEWEST_PARTS:
+        return None
+    lost = [f".{part}" for part in before if part not in after]
+    gained = [f".{part}" for part in after if part not in before]
+    return ("".join(lost), "".join(gained)) if max(len(lost), len(gained)) == 1 else None
+
+
+def _worded(gone: str, come: str) -> str:
     if gone and come:
-        return f"has `{come[0]}` for `{gone[0]}`"
-    return f"has `{come[0]}` too" if come else f"lacks `{gone[0]}`"
+        return f"has `{come}` for `{gone}`"
+    return f"has `{come}` too" if come else f"lacks `{gone}`"
 
 
 def _renamed(wanted: list[str], found: list[str]) -> str | None:
@@ -91,13 +121,17 @@ def _renamed(wanted: list[str], found: list[str]) -> str | None:
     return None
 
 
+def has_difference(signature: str) -> bool:
+    return ": the input " in signature
+
+
 def miss_signature(line: str) -> str | None:
     """Checks that one change broke differ from the input alike, or share an instruction or an attribute."""
     if (miss := _MISS.fullmatch(line)) is None:
         return None
     complaint, check, difference = miss.groups()
     if difference:
-        return f"{complaint}: the input {difference}"
+        return f"{complaint}: the input " + _SAME_WIDTH.sub(r"N\2N`", difference)
     bare = _NOISE.sub(" ", check)
     keywords = _KEYWORD.findall(bare.partition(" = ")[2]) or _KEYWORD.findall(bare)
     intrinsics = [keyword for keyword in keywords if keyword.startswith("llvm.")]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from app.diagnosis.cleaning import in_place, plain
-from app.diagnosis.failures import MAX_SIGNATURE, diagnose, says_nothing
+from app.diagnosis.failures import MAX_SIGNATURE, NO_MESSAGE, diagnose, says_nothing
 from app.diagnosis.log_lines import is_of_lit
 from app.domain.status import Status
 
@@ -52,6 +52,8 @@ class PastedError:
         text = text if "\n" in text else _LOST_LINE_END.sub("\n", text)
         text = plain(text) if is_of_lit(text) else in_place(text)
         whole = diagnose(Status.FAIL, text, "", "")
+        if whole.message.startswith(NO_MESSAGE):  # those are not the text's words
+            whole = whole._replace(message="", signature="")
         self.line = whole.message if len(_words(whole.message)) >= _FEWEST_WORDS else None
         # Whoever pasted several lines may have meant another than the one that tells most.
         lines = [line for line in text.split("\n") if len(_words(line)) >= _FEWEST_WORDS][:_MOST_LINES]

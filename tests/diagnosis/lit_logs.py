@@ -16,3 +16,13 @@ def lit_log(*commands):
 
 
 EMPTY_INPUT = command("FileCheck a.ll", 2, stderr="FileCheck error: '<stdin>' is empty.")
+
+
+def filecheck(pattern, prefix="CHECK", near="", dump="  1: out of memory", scanned="out of memory"):
+    complaint = (
+        f"/src/a.cl:3:11: error: {prefix}: expected string not found in input\n// {prefix}: {pattern}\n   ^\n"
+        f"<stdin>:1:1: note: scanning from here\n{scanned}\n^\n"
+        f"<stdin>:2:1: note: possible intended match here\n{near}\n^\n"
+        f"\nInput was:\n<<<<<<\n{dump}"
+    )
+    return lit_log(command("cc a.cl"), command("FileCheck a.cl", 1, stderr=complaint))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from app.diagnosis.failures import Category, diagnose
 from app.domain.dtypes import UNTYPED, TypeTag
 from app.domain.status import FAILING, Status
-from tests.diagnosis.lit_logs import EMPTY_INPUT, command, lit_log
+from tests.diagnosis.lit_logs import EMPTY_INPUT, command, filecheck, lit_log
 
 
 def failure(log="", message="", name="suite :: dir/some_test.cpp", status=Status.FAIL):
@@ -20,16 +20,6 @@ MISSED = "CHECK: expected string not found: %1 = call i32 @f() "
 
 HEADER = '  4: target triple = "spir64"\ncheck:3     ~~~~\n  5: \ncheck:3     ~\n  6: '
 EMPTY_MODULE = f"{HEADER}!llvm.module.flags = !{{!0}}"
-
-
-def filecheck(pattern, prefix="CHECK", near="", dump="  1: out of memory"):
-    complaint = (
-        f"/src/a.cl:3:11: error: {prefix}: expected string not found in input\n// {prefix}: {pattern}\n   ^\n"
-        "<stdin>:1:1: note: scanning from here\nout of memory\n^\n"
-        f"<stdin>:2:1: note: possible intended match here\n{near}\n^\n"
-        f"\nInput was:\n<<<<<<\n{dump}"
-    )
-    return lit_log(command("cc a.cl"), command("FileCheck a.cl", 1, stderr=complaint))
 
 
 @pytest.mark.parametrize(
@@ -134,6 +124,24 @@ def test_filechecks_message_has_the_check_and_nothing_of_its_input():
         (lit_log(command("cc", 0, stderr="a.c:1:1: error: x"), command("./a", 3)), "a exited with status 3"),
         (lit_log(command("./a", 1), command("FileCheck", 1, stderr="<<<<<<\n  1: GPU hang")), "GPU hang"),
         ('a.c:1:1: warning: type mismatch\n  puts("out of memory");\n  ^\nwrong result 3', "wrong result 3"),
+        ("Testing half... a: a.c:9: f: Assertion `n' failed.", "a: a.c:9: f: Assertion `n' failed."),
+        ("Testing out of memory... OK\nwrong result 3", "wrong result 3"),
+        (">   f()\nE   LogicError: in argument 4:\n\na.py:7: LogicError", "LogicError: in argument 4:"),
+        (
+            "a.cc:9\nExpected equality of these values:\n  actual\n    Which is: 1\n  2",
+            "Expected equality of these values: actual Which is: 1 2",
+        ),
+        (
+            "triton.CompilationError: at 2:4:\ndef g(x):\n    tl.h(x)\n    ^\nno such builtin\n\n"
+            "The above exception was the direct cause of the following exception:\n\n>   k[1](x)\n"
+            "E   triton.CompilationError: at 2:4:\nE   def k(x):\nE       g(x)\nE       ^",
+            "CompilationError: no such builtin",
+        ),
+        (
+            "Calling convention disallows byval\nptr @k\n" * 60
+            + "llc: error: input module cannot be verified",
+            "Calling convention disallows byval",
+        ),
         ("def test():\n    catch(OutOfMemoryError)\n>   f()\nE   ValueError: no", "ValueError: no"),
         ('  File "a.py", line 1, in f\n    say("out of memory")\nKeyError: 1', "KeyError: 1"),
         ("got 1, expected 2\nMemory access fault", "Memory access fault"),

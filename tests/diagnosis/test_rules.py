@@ -23,6 +23,7 @@ FINGERPRINTS = {
     7: "d8edfcf8",
     8: "90cd47c6",
     9: "9115cfd9",
+    10: "e0f8df7a",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]
@@ -121,7 +122,7 @@ def test_a_kind_gives_its_examples_their_category(kind, monkeypatch):
 @pytest.mark.parametrize("mask", masks(), ids=lambda mask: mask.alike[0][:40])
 def test_a_mask_makes_its_lines_alike(mask, monkeypatch):
     assert len({failure(line).signature for line in mask.alike}) == 1
-    others = [one for one in signatures._masks() if one[0].pattern != mask.find]
-    monkeypatch.setattr(signatures, "_masks", lambda: others)
+    monkeypatch.setattr(signatures, "masks", lambda: [one for one in masks() if one is not mask])
+    monkeypatch.setattr(signatures, "_masks", signatures._masks.__wrapped__)
     monkeypatch.setattr(signatures, "_mask", signatures._mask.__wrapped__)
     assert len({failure(line).signature for line in mask.alike}) > 1

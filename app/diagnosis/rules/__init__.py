@@ -63,6 +63,7 @@ class Mask(msgspec.Struct, forbid_unknown_fields=True):
     find: str
     put: str
     alike: list[str]
+    category: Category | None = None
 
 
 def line_files() -> list[Traversable]:
