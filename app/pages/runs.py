@@ -13,7 +13,7 @@ from app.analysis.runs.summaries import RunSummary, get_run, list_runs, list_upl
 from app.analysis.runs.type_grid import type_grid
 from app.analysis.runs.view import RunView
 from app.analysis.trends.suites import list_suites, recent_values
-from app.analysis.triage.clusters import list_clusters
+from app.analysis.triage.clusters import list_gists, list_others_of_gist
 from app.domain.status import Status
 from app.pages.cascades import ON_RUN_PAGE, cascades_context
 from app.pages.choices import Rows
@@ -102,8 +102,16 @@ def _status_tabs(run: RunSummary, where: ResultFilter) -> list[StatusTab]:
 def clusters_panel(request: Request, caller: Reader, run_id: Id, paging: Rows) -> Response:
     with caller.read() as db:
         view = RunView(db, run_id)
-        run, clusters = summary_of(view.run), list_clusters(view, paging)
-    return render(request, caller, "run/clusters.html", run=run, clusters=clusters)
+        run, groups, total = summary_of(view.run), list_gists(view, paging), len(view.causes)
+    return render(request, caller, "run/clusters.html", run=run, groups=groups, total=total)
+
+
+@router.get("/{run_id}/clusters/alike")
+def alike_clusters_panel(request: Request, caller: Reader, run_id: Id, gist: str, paging: Rows) -> Response:
+    with caller.read() as db:
+        view = RunView(db, run_id)
+        run, clusters = summary_of(view.run), list_others_of_gist(view, gist, paging)
+    return render(request, caller, "run/alike_clusters.html", run=run, clusters=clusters, gist=gist)
 
 
 @router.get("/{run_id}/directories")

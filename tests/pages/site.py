@@ -77,6 +77,7 @@ def addresses(base, head, test, suite="kernels", before="r2", after="r4"):
                 "",
                 "/gate",
                 "/clusters",
+                "/clusters/alike?gist=wrong+values",
                 "/cascades",
                 "/families",
                 "/directories",

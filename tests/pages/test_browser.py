@@ -143,6 +143,15 @@ def drop(page, *contents):
     page.get_by_role("button", name="Upload").click()
 
 
+def test_alike_clusters_unfold_and_lead_to_their_tests(page, site):
+    logs = {"a": "got 1, expected 2", "b": "got 3, expected 4", "c": "wrong result"}
+    run = site.live.upload({name: ("FAIL", log) for name, log in logs.items()}, suite="alike")
+    page.goto(f"/runs/{run['id']}")
+    page.get_by_text("1 more failure in 1 alike cluster").click()
+    page.locator("#causes .alike").get_by_role("link", name="wrong result").click()
+    expect(page.locator("table a.test")).to_have_text(["c"])
+
+
 def test_a_dropped_file_goes_in_with_the_session(page, site):
     sign_in(page, site.live.token, "/upload")
     drop(page, lit_file({"with the session": "FAIL"}).decode(), lit_file({"a second drop": "PASS"}).decode())

@@ -1,6 +1,8 @@
 """A run's failures, grouped by cause."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pyroaring import BitMap
 
@@ -8,6 +10,7 @@ from app.analysis.issues.matching import IssueLink
 from app.analysis.paging import CountedPage, Paging
 from app.analysis.runs.view import RunView
 from app.analysis.suite_tests import NamedTest
+from app.diagnosis.gists import gist_of
 from app.store.packing import union
 
 
@@ -15,6 +18,7 @@ from app.store.packing import union
 class Cluster:
     signature: str
     category: str
+    gist: str  # which clusters that are alike share
     count: int
     example: NamedTest
     message: str | None  # the example's, unmasked
@@ -23,9 +27,52 @@ class Cluster:
     in_cascade: int  # how many of its failures that cascade has
 
 
+class AlikeClusters(NamedTuple):
+    first: Cluster
+    others: int
+    other_failures: int
+
+
+_Cause = tuple[tuple[str, str], BitMap]  # an item of `Causes`
+
+
 def list_clusters(view: RunView, paging: Paging) -> CountedPage[Cluster]:
     """Largest first."""
-    page = paging.cut(sorted(view.causes.items(), key=lambda item: (-len(item[1]), item[0])))
+    return _described(view, paging.cut(_by_size(view)))
+
+
+def list_gists(view: RunView, paging: Paging) -> CountedPage[AlikeClusters]:
+    """By the size of their first clusters, since many small ones that are alike may be as many causes."""
+    groups = paging.cut(sorted(_by_gist(view).values(), key=lambda group: -_failures(group[:1])))
+    firsts = _described(view, CountedPage([group[0] for group in groups.items], None, 0)).items
+    alike = [
+        AlikeClusters(first, len(group) - 1, _failures(group[1:]))
+        for first, group in zip(firsts, groups.items, strict=True)
+    ]
+    return CountedPage(alike, groups.next, groups.total)
+
+
+def list_others_of_gist(view: RunView, gist: str, paging: Paging) -> CountedPage[Cluster]:
+    return _described(view, paging.cut(_by_gist(view).get(gist, [])[1:]))
+
+
+def _by_size(view: RunView) -> list[_Cause]:
+    return sorted(view.causes.items(), key=lambda cause: (-len(cause[1]), cause[0]))
+
+
+def _by_gist(view: RunView) -> dict[str, list[_Cause]]:
+    """Known clusters come last, so that none stands for one that is not known."""
+    groups = defaultdict(list)
+    for cause in sorted(_by_size(view), key=lambda cause: cause[1] <= view.known.tests):
+        groups[gist_of(*cause[0])].append(cause)
+    return groups
+
+
+def _failures(causes: list[_Cause]) -> int:
+    return sum(len(tests) for _, tests in causes)
+
+
+def _described(view: RunView, page: CountedPage[_Cause]) -> CountedPage[Cluster]:
     members = {chain.suspect: chain.victims | BitMap([chain.suspect]) for chain in view.chains}
     in_cascades = union(members.values())
     suspects = [_suspect(members, tests) if tests.intersect(in_cascades) else None for _, tests in page.items]
@@ -38,6 +85,7 @@ def list_clusters(view: RunView, paging: Paging) -> CountedPage[Cluster]:
         Cluster(
             signature,
             category,
+            gist_of(signature, category),
             len(tests),
             NamedTest(*view.tests.named(example)),
             messages.get(example),
