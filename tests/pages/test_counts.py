@@ -9,6 +9,7 @@ from lxml import html
 from tests.databases import on_sqlite
 from tests.histories import FAULT, History, fails
 from tests.pages.crawler import Crawler, text_of
+from tests.services import bearer
 
 pytestmark = on_sqlite
 TYPED = ["add_f16", "add_f16x2", "mul_f16x2", "mul_f16x4", "div_i8"]
@@ -133,6 +134,40 @@ def test_a_directorys_numbers_drop_the_cause_that_they_ignore(service):
     run = service.upload({"a/x": ("FAIL", FAULT), "a/y": "FAIL", "a/z": "PASS", "b/x": ("FAIL", FAULT)})
     cause = service.items(f"/runs/{run['id']}/clusters")[0]["signature"]
     assert crawled(service, f"/runs/{run['id']}/directories?{urlencode({'signature': cause})}") == 6
+
+
+def test_alike_clusters_stand_behind_their_largest_that_is_not_known(service):
+    sizes = {"got 1, expected 2": 3, "sums differ at index 2": 2, "wrong result": 1, FAULT: 4}
+    run = service.upload({f"{log}/{n}": ("FAIL", log) for log, size in sizes.items() for n in range(size)})
+    address = f"/runs/{run['id']}/clusters"
+
+    def counts(address):
+        return [
+            int(text_of(link)) for link in page_of(service, address).xpath("//li//a[@class='status fail']")
+        ]
+
+    def folded():
+        [details] = page_of(service, address).xpath(".//details")
+        return text_of(details.find("summary")), counts(details.get("hx-get"))
+
+    assert (counts(address), folded()) == ([4, 3], ("3 more failures in 2 alike clusters", [2, 1]))
+    assert crawled(service, address, f"{address}/alike?gist=wrong+values") == 4
+    clusters = service.items(address)
+    assert [(one["count"], one["gist"] == "wrong values") for one in clusters] == [
+        (4, False), (3, True), (2, True), (1, True)
+    ]  # fmt: skip
+
+    issue = {"suite": run["suite"], "title": "sums", "signature": clusters[1]["signature"]}
+    service.http.post("/api/v1/known-issues", json=issue, headers=bearer(service.new_token("admin")))
+    assert (counts(address), folded()) == ([4, 2], ("4 more failures in 2 alike clusters", [1, 3]))
+
+
+def test_the_types_of_a_run_do_not_look_clear_of_failures_that_they_leave_out(service):
+    for log, untyped in ("got 1, expected 2", 1), ("error: Scalar<bf16>[0] is 1, expected 2", 0):
+        run = service.upload({"add_f16": "PASS", "mul_f32": "FAIL", "plain": ("FAIL", log)})
+        address = f"/runs/{run['id']}/types"
+        assert service.get(address)["untyped_failures"] == untyped
+        assert ("have no type" in text_of(page_of(service, address))) == bool(untyped)
 
 
 def test_the_rest_of_a_verdict_is_not_passed_off_as_a_wider_list(service):

@@ -50,6 +50,7 @@ class GridRow:
 class TypeGrid:
     widths: list[int | None]  # null: results with no width
     rows: list[GridRow]
+    untyped_failures: int  # which are in no cell
 
 
 @dataclass
@@ -120,7 +121,17 @@ def type_grid(view: RunView) -> TypeGrid:
         )
         for dtype in dict.fromkeys(dtype for dtype, _ in keys)
     ]
-    return TypeGrid(widths, rows)
+    return TypeGrid(widths, rows, _untyped_failures(view))
+
+
+def _untyped_failures(view: RunView) -> int:
+    if not (failing := view.results.failing):
+        return 0
+    typed = [
+        *view.results.counted_type_tags(view.tests.catalog.type_tags).items(),
+        *view.results.logged.items(),
+    ]
+    return len(failing - union(tests & failing for type_tag, tests in typed if type_tag.mask))
 
 
 def _logged(view: RunView) -> dict[Key, Counts]:
