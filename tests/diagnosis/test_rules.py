@@ -23,7 +23,7 @@ FINGERPRINTS = {
     7: "d8edfcf8",
     8: "90cd47c6",
     9: "9115cfd9",
-    10: "e0f8df7a",
+    10: "e59cf7c5",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]

@@ -77,6 +77,9 @@ def test_a_case_that_only_began_names_no_cause():
     ("check", "near", "difference"),
     [
         ("ld.param.b32 %r1, [f_0];", "ld.param.u32 %r1, [f_0];", "has `.u32` for `.b32`"),
+        ("mov.b64 %rd3, 5;", "mov.u64 %rd3, 5;", "has `.u64` for `.b64`"),
+        ("v_or_b32_e32 v0, v0, v1", "v_or_b32 v0, v0, v1", "lacks `_e32`"),
+        ("st.param.b32 [r0], %r2;", "st.param::func.b32 [r0], %r2;", "has `::func` too"),
         ("add.rn.f32 %", "add.f32 %r3, %r1, %r2;", "lacks `.rn`"),
         ("call {{.*}}@llvm.nvvm.tid.x()", "%4 = call i32 @llvm.nvvm.tid.y()", "has `.y` for `.x`"),
         ("@f(ptr noundef %a, i32 noundef %b)", "call void @f(ptr %0, i32 %1)", "lacks `noundef`"),
@@ -94,6 +97,7 @@ def test_a_case_that_only_began_names_no_cause():
             "lacks `unsafe`",
         ),
         # FileCheck's guess is at another instruction.
+        ("ld.param.b32 %r1, [f_param_0];", "ld.param.b32 %r1, [f_param_1];", None),
         ("llvm.sext %{{.*}}", "llvm.store %10, %12", None),
         ("v_add_f32 v0, v1, v2", "v_mul_f32 v0, v1, v2", None),
         ("add nuw i32 %a, 1", "sub nsw i32 %a, 2", None),
@@ -110,6 +114,21 @@ def test_a_changed_modifier_is_one_cause_at_every_width():
 
     assert signature("b16", "u16") == signature("b64", "u64")
     assert signature("b16", "b32") != signature("b64", "b32")
+
+
+def test_lines_that_come_late_are_grouped_by_what_came_first():
+    def late(check, first):
+        return failure(
+            f"a.ll:4:8: error: GCN-NEXT: is not on the line after the previous match\n"
+            f"; GCN-NEXT: {check}\n  ^\n"
+            f"<stdin>:9:2: note: 'next' match was here\n {check}\n ^\n"
+            f"<stdin>:8:1: note: non-matching line after previous match is here\n {first}\n^"
+        )
+
+    padded = late("s_endpgm", "s_nop 0")
+    assert padded.message.endswith("previous match: s_endpgm (the input has `s_nop` first)")
+    assert late("s_barrier", "s_nop 1").signature == padded.signature
+    assert late("s_endpgm", "s_waitcnt vmcnt(0)").signature != padded.signature
 
 
 def test_a_check_of_the_same_line_is_compared_with_that_line():
