@@ -71,6 +71,7 @@ def test_a_build_error_on_one_line_is_read_as_on_several():
 def test_a_case_that_only_began_names_no_cause():
     """An older CTest gives no reason for a crash or a timeout, and a known issue must not cover them all."""
     assert says_nothing(failure("[----------] 1 test from Scan\n[ RUN      ] Scan.Sums\n").signature)
+    assert failure("Test case 'sums' ended early").message == "Test case 'sums' ended early"
 
 
 @pytest.mark.parametrize(
