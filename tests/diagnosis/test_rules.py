@@ -23,7 +23,7 @@ FINGERPRINTS = {
     7: "d8edfcf8",
     8: "90cd47c6",
     9: "9115cfd9",
-    10: "e59cf7c5",
+    10: "1701eafc",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]
