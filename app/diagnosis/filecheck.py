@@ -47,7 +47,7 @@ def _intruder(line: str) -> str | None:
 
 
 def has_difference(signature: str) -> bool:
-    """Not a line that came first, since a change of order gives every test another."""
+    """Whether it says how the input differs. What came first does not count: a new order varies that."""
     return "not found: the input " in signature
 
 

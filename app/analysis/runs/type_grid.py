@@ -17,7 +17,7 @@ from app.selection.filters import NO_VALUE, Selection
 from app.selection.standing import results_of_runs
 from app.selection.window import latest
 from app.store.breakdown import Breakdown, decoded
-from app.store.packing import union
+from app.store.packing import TypeTags, union
 from app.store.reading import load_breakdowns
 from app.store.result_set import ResultSet
 
@@ -107,7 +107,9 @@ def type_states(breakdowns: Iterable[Breakdown]) -> dict[DType, CellState]:
 
 def type_grid(view: RunView) -> TypeGrid:
     counted = _counted(load_breakdowns(view.db, [view.run.id]).values(), by_width=True)
-    known, logged = _known(view.tests, [(view.results, view.known)], by_width=True), _logged(view)
+    typed = view.results.counted_type_tags(view.tests.catalog.type_tags)
+    known = _known(view.tests, [(view.results, view.known)], by_width=True)
+    logged = _logged(view.results, typed)
     keys = _in_order([*counted, *logged])
     widths = sorted({width for _, width in keys}, key=lambda width: width or 0)
     rows = [
@@ -121,26 +123,21 @@ def type_grid(view: RunView) -> TypeGrid:
         )
         for dtype in dict.fromkeys(dtype for dtype, _ in keys)
     ]
-    return TypeGrid(widths, rows, _untyped_failures(view))
+    return TypeGrid(widths, rows, _untyped_failures(view.results, typed))
 
 
-def _untyped_failures(view: RunView) -> int:
-    if not (failing := view.results.failing):
-        return 0
-    typed = [
-        *view.results.counted_type_tags(view.tests.catalog.type_tags).items(),
-        *view.results.logged.items(),
-    ]
-    return len(failing - union(tests & failing for type_tag, tests in typed if type_tag.mask))
+def _untyped_failures(results: ResultSet, typed: TypeTags) -> int:
+    failing, groups = results.failing, [*typed.items(), *results.logged.items()]
+    return len(failing - union(tests & failing for type_tag, tests in groups if type_tag.mask))
 
 
-def _logged(view: RunView) -> dict[Key, Counts]:
+def _logged(results: ResultSet, typed: TypeTags) -> dict[Key, Counts]:
     """The failures that the filter by type finds by their logs, and that count under no such type."""
-    typed, found = view.results.counted_type_tags(view.tests.catalog.type_tags), defaultdict(list)
-    for type_tag, tests in view.results.logged.items():
+    found = defaultdict(list)
+    for type_tag, tests in results.logged.items():
         for dtype in type_tag.dtypes:
             if more := tests - union(own & tests for other, own in typed.items() if other.mask & BIT[dtype]):
-                found[dtype, type_tag.width or None].append(view.results.counts(more))
+                found[dtype, type_tag.width or None].append(results.counts(more))
     return {key: added(several) for key, several in found.items()}
 
 

@@ -38,22 +38,24 @@ _Cause = tuple[tuple[str, str], BitMap]  # an item of `Causes`
 
 def list_clusters(view: RunView, paging: Paging) -> CountedPage[Cluster]:
     """Largest first."""
-    return _described(view, paging.cut(_by_size(view)))
+    page = paging.cut(_by_size(view))
+    return CountedPage(_described(view, page.items), page.next, page.total)
 
 
 def list_gists(view: RunView, paging: Paging) -> CountedPage[AlikeClusters]:
     """By the size of their first clusters, since many small ones that are alike may be as many causes."""
-    groups = paging.cut(sorted(_by_gist(view).values(), key=lambda group: -_failures(group[:1])))
-    firsts = _described(view, CountedPage([group[0] for group in groups.items], None, 0)).items
+    groups = paging.cut(sorted(_by_gist(view).values(), key=lambda group: -len(group[0][1])))
+    firsts = _described(view, [group[0] for group in groups.items])
     alike = [
-        AlikeClusters(first, len(group) - 1, _failures(group[1:]))
+        AlikeClusters(first, len(group) - 1, sum(len(tests) for _, tests in group[1:]))
         for first, group in zip(firsts, groups.items, strict=True)
     ]
     return CountedPage(alike, groups.next, groups.total)
 
 
 def list_others_of_gist(view: RunView, gist: str, paging: Paging) -> CountedPage[Cluster]:
-    return _described(view, paging.cut(_by_gist(view).get(gist, [])[1:]))
+    page = paging.cut(_by_gist(view).get(gist, [])[1:])
+    return CountedPage(_described(view, page.items), page.next, page.total)
 
 
 def _by_size(view: RunView) -> list[_Cause]:
@@ -68,20 +70,16 @@ def _by_gist(view: RunView) -> dict[str, list[_Cause]]:
     return groups
 
 
-def _failures(causes: list[_Cause]) -> int:
-    return sum(len(tests) for _, tests in causes)
-
-
-def _described(view: RunView, page: CountedPage[_Cause]) -> CountedPage[Cluster]:
+def _described(view: RunView, causes: list[_Cause]) -> list[Cluster]:
     members = {chain.suspect: chain.victims | BitMap([chain.suspect]) for chain in view.chains}
     in_cascades = union(members.values())
-    suspects = [_suspect(members, tests) if tests.intersect(in_cascades) else None for _, tests in page.items]
+    suspects = [_suspect(members, tests) if tests.intersect(in_cascades) else None for _, tests in causes]
     examples = [
         suspect if suspect is not None and suspect in tests else tests.min()
-        for suspect, (_, tests) in zip(suspects, page.items, strict=True)
+        for suspect, (_, tests) in zip(suspects, causes, strict=True)
     ]
     messages = view.messages(BitMap(examples))
-    clusters = [
+    return [
         Cluster(
             signature,
             category,
@@ -93,11 +91,8 @@ def _described(view: RunView, page: CountedPage[_Cause]) -> CountedPage[Cluster]
             None if suspect is None else NamedTest(*view.tests.named(suspect)),
             0 if suspect is None else tests.intersection_cardinality(members[suspect]),
         )
-        for ((signature, category), tests), suspect, example in zip(
-            page.items, suspects, examples, strict=True
-        )
+        for ((signature, category), tests), suspect, example in zip(causes, suspects, examples, strict=True)
     ]
-    return CountedPage(clusters, page.next, page.total)
 
 
 def _suspect(members: dict[int, BitMap], tests: BitMap) -> int:
