@@ -14,6 +14,7 @@ from app.diagnosis.finder import (
     Scan,
     category_of,
     is_outcome,
+    is_title,
     line_at,
     one_line,
 )
@@ -38,7 +39,6 @@ _LIT_KILL = re.compile(r"[Rr]eached timeout(?: of \d|: True)")
 _LIT_TIMEOUT = re.compile(r"Reached timeout of \d{1,9} seconds")
 _DEQP = re.compile(r"\b(?:dEQP|KHR|GTF)-\w+\.")
 _ABORTED = re.compile(r"Abort|abort|ABRT|ABORT|IOT instruction")
-_BEGUN = re.compile(r"\[ RUN \] .*|Starting subtest: \S+|Test case '[^']*'\.*|CHIPBOARD-CASE: start .*")
 _EDGE, _READ_BACK = 300, 16_000
 _RULER = b" \t.*=-_#"
 _MILD = (*UNSPECIFIC, Category.WRONG_VALUES)
@@ -246,7 +246,7 @@ def _last_resort(status: Status, command: FailedCommand, output: Scan, message: 
         return message
     # What a test printed last before it died is no cause, nor is the word that it has begun.
     last_line = "" if status is Status.CRASH else one_line(_last_line(output.text))
-    return ("" if _BEGUN.fullmatch(last_line) else last_line) or message or f"{NO_MESSAGE} ({status})"
+    return ("" if is_title(last_line) else last_line) or message or f"{NO_MESSAGE} ({status})"
 
 
 def _last_line(text: bytes) -> bytes:

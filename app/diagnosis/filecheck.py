@@ -30,8 +30,10 @@ def miss_line(read: str, log: str) -> str:
         return line.removesuffix(":")
     if miss[1] == "expected string not found" and _is_of_empty_module(log) and _OF_CODE.match(miss[2]):
         return f"{line[:220]} (the input is an empty module)"
-    is_late = miss[1].startswith(_LATE)
-    difference = nearest and (_intruder(nearest) if is_late else difference_of(miss[2], nearest))
+    if miss[1].startswith(_LATE):
+        difference = _intruder(nearest)
+    else:
+        difference = difference_of(miss[2], nearest, is_guess=not line.partition(":")[0].endswith("-SAME"))
     return f"{line[:220]} (the input {difference})" if difference else line.removesuffix(":")
 
 

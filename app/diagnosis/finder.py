@@ -118,7 +118,8 @@ class _Rulebook:
         self._harmless = len(written.harmless)
         self.mentions = set_of(map(_pattern, written.mention)).Match
         self.follows = set_of(map(_pattern, written.follows)).Match
-        self.start = re2.compile(b"|".join(map(_pattern, written.start)), _OPTIONS).search
+        self.start = re2.compile(b"|".join(map(_pattern, [*written.start, *written.title])), _OPTIONS).search
+        self.titles = set_of(map(_pattern, written.title)).Match
         self.doubts = set_of(map(_pattern, written.doubt)).Match
         # A pattern that waits for the rest of its line multiplies the states of all those beside it.
         self._sets = [_patterns_of(self._rules, waiting) for waiting in (False, True)]
@@ -296,6 +297,10 @@ def _is_doubtful(line: bytes) -> bool:
 
 def is_outcome(line: str) -> bool:
     return _fitting_line(line).any_outcome
+
+
+def is_title(line: str) -> bool:
+    return bool(_rulebook().titles(line.encode(errors="replace")))
 
 
 def category_of(line: str) -> Category | None:

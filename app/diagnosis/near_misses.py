@@ -9,8 +9,11 @@ LONGEST = 400  # of a line, what is compared
 MOST_QUOTED = 54  # what a telling line has room for
 
 # A group for those that are no variables. It is first, since most are none.
-_TOKEN = re.compile(rf"(@?[\w.$-]+(?:::[a-z][\w.]*)*)|[%#!][\w.]+|@?(?:{WILDCARD})", re.ASCII)
-_REGISTER = re.compile(r"[vsar]?\d*")  # or a number
+_TOKEN = re.compile(
+    rf"(@?(?![vsar][{{[]{{2}})[\w.$-]+(?:::[a-z][\w.]*)*)|[%#!][\w.-]+|[@vsar]?(?:{WILDCARD})", re.ASCII
+)
+_REGISTER = re.compile(r"[vsar]\d*")
+_WILDCARD = re.compile(WILDCARD)
 _WORD = re.compile(r"(?![vsarifu]\d+$)(?:@(?=llvm\.)|[.$])?[A-Za-z_][\w.:-]*")
 _Words = tuple[str, ...]
 _MOST_CHANGED, _FEWEST_KEPT = 2, 2  # tokens
@@ -23,16 +26,15 @@ _ANYTHING = re.compile(r"\{\{\.[*+]\}\}")
 _MOST_TOKENS = 60
 
 
-def difference_of(check: str, line: str) -> str | None:
-    """Only one small change that is all that differs: FileCheck's guess is often at a wrong line."""
+def difference_of(check: str, line: str, is_guess: bool) -> str | None:
+    """Only one small change that is all that differs, since a guess is often at a wrong line."""
     wanted, found = _tokens(check), _tokens(line)
     missing = len(set(wanted).difference(found))
     if not wanted or missing > _MOST_CHANGED:
         return None
     if "_Z" in check and missing == 1 and (renamed := _renamed(wanted, found)):
         return renamed
-    gaps = {len(_tokens(check[: gap.start()])) for gap in _ANYTHING.finditer(check, 0, LONGEST)}
-    changes = set(_changes(wanted, found, gaps))
+    changes = set(_changes(wanted, found, _places(_ANYTHING, check), _places(_WILDCARD, check)))
     if len(changes) != 1:
         return None
     gone, come = changes.pop()
@@ -41,7 +43,7 @@ def difference_of(check: str, line: str) -> str | None:
     modifier = _modifier(gone[0], come[0]) if len(gone) == len(come) == 1 else None
     kept = [token for token in wanted if token not in gone and not _REGISTER.fullmatch(token)]
     quoted = modifier or (" ".join(gone), " ".join(come))
-    is_sure = modifier or len(kept) >= _FEWEST_KEPT
+    is_sure = modifier or len(kept) >= (_FEWEST_KEPT if is_guess else 1)
     return _worded(*quoted) if is_sure and len("".join(quoted)) <= MOST_QUOTED else None
 
 
@@ -54,18 +56,28 @@ def _tokens(text: str) -> list[str]:
     return [*filter(None, _TOKEN.findall(text, 0, LONGEST))][:_MOST_TOKENS]
 
 
-def _changes(wanted: list[str], found: list[str], gaps: set[int]) -> Iterator[tuple[_Words, _Words]]:
-    """A check may start and end anywhere in a line, and lets anything stand in its gaps."""
+def _places(pattern: re.Pattern[str], check: str) -> set[int]:
+    """Among the check's tokens."""
+    return {len(_tokens(check[: found.start()])) for found in pattern.finditer(check, 0, LONGEST)}
+
+
+def _changes(
+    wanted: list[str], found: list[str], gaps: set[int], wildcards: set[int]
+) -> Iterator[tuple[_Words, _Words]]:
+    """A check may start and end anywhere in a line. Its gaps take anything, and other wildcards operands."""
     for step, start, end, first, last in SequenceMatcher(None, wanted, found, autojunk=False).get_opcodes():
         is_open_before, is_open_after = start == 0 or start in gaps, end == len(wanted) or end in gaps
         if step == "equal" or (step == "insert" and (is_open_before or is_open_after)):
             continue
         gone, come = tuple(wanted[start:end]), tuple(found[first:last])
+        if not wildcards.isdisjoint(range(start, end + 1)):
+            come = tuple(filter(_WORD.fullmatch, come))
         if (is_open_before or is_open_after) and len(come) > len(gone):
             # Of all that stands there, only a word that begins alike is sure to have taken its place.
             neighbour = come[-1 if is_open_before else 0]
             come = (neighbour,) if neighbour[:_STEM] == gone[0][:_STEM] else ()
-        yield gone, come
+        if gone or come:
+            yield gone, come
 
 
 def _modifier(gone: str, come: str) -> tuple[str, str] | None:

@@ -24,10 +24,14 @@ FINGERPRINTS = {
     8: "90cd47c6",
     9: "9115cfd9",
     10: "1701eafc",
+    11: "2d87ca5f",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]
 each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: (rule.gives or rule.example)[:40])
+each_start = pytest.mark.parametrize(
+    "rule", [*line_rules().start, *line_rules().title], ids=lambda rule: rule.example[:40]
+)
 
 
 def failure(log, message=""):
@@ -87,7 +91,7 @@ def test_what_follows_from_an_error_gives_way_to_one_just_above(rule):
     assert failure(f"{rule.example}\n{early}").message == rule.example
 
 
-@pytest.mark.parametrize("rule", line_rules().start, ids=lambda rule: rule.example[:40])
+@each_start
 def test_a_clue_above_the_start_gives_way_to_what_went_wrong_after_it(rule):
     early = "Failed to set the clock"
     for later in "Error: no queue", "Segmentation fault":
@@ -97,7 +101,7 @@ def test_a_clue_above_the_start_gives_way_to_what_went_wrong_after_it(rule):
     assert failure(f"{early}\n{rule.example}\n1 test failed").message == early
 
 
-@pytest.mark.parametrize("rule", line_rules().start, ids=lambda rule: rule.example[:40])
+@each_start
 def test_an_error_of_an_api_above_the_start_gives_way_only_to_a_cause(rule):
     probe, wrong = "peer: invalid device ordinal", "mismatch at 3"
     assert failure(f"{probe}\n{rule.example}\n{wrong}")[:3:2] == (wrong, Category.WRONG_VALUES)

@@ -99,6 +99,9 @@ def test_a_case_that_only_began_names_no_cause():
             'attributes #0 = { nounwind "strict"="true" }',
             "lacks `unsafe`",
         ),
+        ("v_or_b32_e32 [[D:v[0-9]+]], s{{[0-9]+}}", "v_or_b32 v3, s2", "lacks `_e32`"),
+        ("KILL [[A]], 0, 7, implicit $exec", "KILL %0, 0, 7", "lacks `implicit $exec`"),
+        ("%[[C:.+]] = gpu.const -1 : i8", "%c-1_i8 = gpu.value -1 : i8", "has `gpu.value` for `gpu.const`"),
         # FileCheck's guess is at another instruction.
         ("ld.param.b32 %r1, [f_param_0];", "ld.param.b32 %r1, [f_param_1];", None),
         ("llvm.sext %{{.*}}", "llvm.store %10, %12", None),
@@ -135,8 +138,10 @@ def test_lines_that_come_late_are_grouped_by_what_came_first():
 
 
 def test_a_check_of_the_same_line_is_compared_with_that_line():
-    log = filecheck("ptr noundef %a, ptr %b", "HOST-SAME", scanned="define void @f(ptr %a, ptr %b)")
-    assert failure(log).signature == "expected string not found: the input lacks `noundef`"
+    for check in "ptr noundef %a, i32 %b", "i32 noundef [[B:%.*]])":
+        log = filecheck(check, "HOST-SAME", scanned="define void @f(ptr %a, i32 %b)")
+        assert failure(log).signature == "expected string not found: the input lacks `noundef`"
+    assert "the input" not in failure(filecheck("noundef", "HOST-SAME", scanned="define void @f()")).message
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,7 @@ class LineRules(msgspec.Struct, forbid_unknown_fields=True):
     mention: list[LineRule]
     follows: list[LineRule]
     start: list[LineRule]
+    title: list[LineRule]
 
 
 class Mask(msgspec.Struct, forbid_unknown_fields=True):
