@@ -247,9 +247,28 @@ def test_a_name_that_sounds_like_a_cause_is_none():
     assert found.category is Category.WRONG_VALUES
 
 
-def test_a_files_own_reason_stands_unless_it_is_bare():
+def test_a_files_own_reason_stands():
     assert failure("cleanup failed", "Image differs").message == "Image differs"
-    assert failure("cleanup failed", "exited with error code 1").message == "cleanup failed"
+
+
+@pytest.mark.parametrize(
+    "vague",
+    [
+        "exited with error code 1",
+        "collection failure",
+        "test setup failure",
+        "internal error",
+        "Assertion failed",
+        "Test case failed. See the output for details.",
+        'failed on setup with "file a.py, line 3',
+        "ExceptionGroup: scans (2 sub-exceptions)",
+        "RuntimeError: The following operation failed in the TorchScript interpreter.",
+        "RuntimeError: Compiling has gone wrong. The errors are printed below.",
+    ],
+)
+def test_a_reason_that_fits_any_failure_gives_way_to_the_log(vague):
+    for cause in "KeyError: 1", "cleanup failed with EBUSY":
+        assert failure(cause, vague).message == failure(f"{vague}\n{cause}", vague).message == cause
 
 
 def test_the_status_decides_where_the_log_does_not():
