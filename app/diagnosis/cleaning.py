@@ -9,8 +9,8 @@ _SPELT_ESCAPE = re.compile(
     r"(?:\[NON-XML-CHAR-0x1B\]|&?#x1[Bb];?|\\(?:x1[Bb]|u001[Bb]|033|e)|\^\[|[?\ufffd\u241b])\[[\d;]{0,20}[mK]"
     r"|\[\d[\d;]{0,20}m|\[m(?!\w)"
 )
-_RESET = re.compile(r"\[(?:0?0?|39)m\b|\[0m")
-_RESET_OR_RANK = re.compile(r"\[(?:\d{0,2}m|rank)")  # one search rules out both
+_RESET = re.compile(r"\[(?:0?0?|39|0;39;49)m\b|\[0m")
+_RESET_OR_RANK = re.compile(r"\[(?:\d{0,2}m|0;39|rank)")  # one search rules out both
 _PREFIXES = (
     r"[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d [\w.-]+ [\w.-]+(?:\[\d+\])?: ",  # syslog
     r"\[?(?:\d{4}-\d\d-\d\dT[\d:.]{8,20}Z|(?:[A-Z][a-z]{2} \d\d )?\d\d:\d\d:\d\d(?=[] ]))\]?[ \t]?",  # CI
@@ -52,7 +52,9 @@ _CAUSED = "\nThe above exception was the direct cause"
 _WITHOUT_TRACEBACK = re.compile(
     r"(?: of the following exception:|, another exception occurred:)?\n+(?=[\w.]+Error: )"
 )
-_RAISED_AT = re.compile(r"\n\n.+:\d+: \w+$", re.MULTILINE)
+# With --showlocals, the variables come first.
+_RAISED_AT = re.compile(r"\n\n(?:(?:\w+ += .*+\n(?: .*+\n)*+)++\n)?.+:\d+: \w+$", re.MULTILINE)
+_OF_FIXTURE = ('failed on setup with "', 'failed on teardown with "')
 _CASE_BEGUN, _CASE_PASSED, _CASE_SKIPPED = "[ RUN      ]", "[       OK ]", "[  SKIPPED ]"
 # Catch2's names of a case and its sections, and unittest's line from a test's docstring.
 _TITLE = re.compile(
@@ -128,6 +130,13 @@ def own_words(output: str) -> str:
     if "code" in raised and _OF_CHILD.search(raised):
         return f"{printed}\n\n{raised}"
     return f"{raised}\n{printed}"
+
+
+def reason_in(message: str) -> str:
+    """A file's message may be a whole traceback, and pytest quotes that of a fixture."""
+    if "\n" not in message:
+        return message
+    return own_words(message.removesuffix('"') if message.startswith(_OF_FIXTURE) else message).strip()
 
 
 def _is_double_spaced(output: str) -> bool:

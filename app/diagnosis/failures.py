@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from app.diagnosis.brevity import MAX_MESSAGE, brief, with_short_place
-from app.diagnosis.cleaning import own_words, plain, without_handled
+from app.diagnosis.cleaning import own_words, plain, reason_in, without_handled
 from app.diagnosis.filecheck import miss_line
 from app.diagnosis.finder import (
     BARE,
@@ -44,7 +44,8 @@ _RULER = b" \t.*=-_#"
 _MILD = (*UNSPECIFIC, Category.WRONG_VALUES)
 _COMPARED_WORDS = 6
 _ONLY_EXIT = re.compile(
-    r"(?:The test|\S+) exited with status \S+|(?:.*error: )?command failed with exit status: \S+"
+    r"(?:The test|(?:not (?:--crash )?)?\S+) exited with status \S+"
+    r"|(?:.*error: )?command failed with exit status: \S+"
 )
 _COMPILER = re.compile(
     r"(?:(?:amd)?clang|flang|gcc|g\+\+|icp?x|hipcc|nvcc|ptxas|dxc|glslang|ld\b|lld|llc|opt\b|llvm-(?:as|link|spirv)"
@@ -126,7 +127,7 @@ def _cause(status: Status, log: str, message: str, name: str) -> _Cause:
             return line, Category(kind)
     command = failed_command(log)
     in_output = Scan(output := own_words(command.output).lstrip("\n"))
-    reason = "" if not message or BARE.fullmatch(message) else message
+    reason = "" if not message or BARE.fullmatch(message) else reason_in(message)
     is_repeated = bool(reason) and _yields_to_log(reason, log, name)
     in_reason = Scan(reason) if reason and not (is_repeated and reason in output) else None
     if root_cause := (in_reason and _root_cause(in_reason, name)) or _root_cause(in_output, name):

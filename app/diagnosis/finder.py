@@ -37,8 +37,8 @@ _PLACE = re.compile(r"\S+:\d+:?")
 BARE = re.compile(
     r"(?i)(?:\W|tests?|sub-?(?:process|test)s?|child|fail(?:ed|ures?)?|errors?|crash(?:ed)?|abort(?:ed)?|exception"
     r"|timeout|incomplete|unresolved|segfault|other_fault|dmesg|exit(?:ed)?|with|code|status|value|\d|of|result"
-    r"|collection|set-?up|tear-?down|execution|case|run|multiple|an error occurred|non-?zero|did not pass|not ok"
-    r"|see (?:the )?(?:output|log|system-out)(?: for details)?)*+"
+    r"|collection|set-?up|tear-?down|execution|case|run|multiple|an error occurred|non-?zero|did not pass"
+    r"|not ok|un(?:expected|caught) exception|see (?:the )?(?:output|log|system-out)(?: for details)?)*+"
 )
 
 _OPTIONS = re2.Options()

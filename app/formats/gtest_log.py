@@ -18,7 +18,7 @@ _TEST = re.compile(
     r"(?P<name>[^\s,.]+\.[^\s,]+)(?:, where (?:TypeParam = (?P<type>.+?))?(?:(?: and )?GetParam\(\) = .*?)?)?"
     r"(?: \((?P<ms>\d{1,12}) ms\))?\s*"
 )
-_TYPED_SUITE = re.compile(r"\d+ tests? from (\S+), where TypeParam = (.*\S)")
+_SUITE = re.compile(r"\d+ tests? from ([^\s,]+)(?:, where TypeParam = (.*\S))?")
 _FAILED_SUITE = re.compile(r"(\S+): SetUpTest\w+ or TearDownTest\w+")
 _RAN = re.compile(r"(\d{1,9}) tests? from \d+ test \w+ ran")
 _FAILURE = re.compile(r": Failure$|\(\d+\): error: ", re.MULTILINE)
@@ -32,13 +32,14 @@ class Reader:
         self.runs = 0
         self._unsummed = self._listed = self._ran = 0
         self._in_summary = self._summary_fails = False
-        self._typed_suite = "", ""
+        self._suite: tuple[str, str | None] = "", None  # and its type
+        self._set_ups: dict[str, str] = {}  # by suite, its last text outside tests that has a failure
         self._failed: set[str] = set()  # in this run
         # The rows of tests that started and have not ended. MPI's ranks each print their own lines.
         self._unended: dict[str, list[int]] = {}
         self._row: int | None = None  # whose output follows
         self._output = LogBuffer()
-        self._outside = self._set_up = self._indent = ""  # text outside tests, and the last with a failure
+        self._outside = self._indent = ""  # text outside tests, and the margin of a test's
 
     def take(self, block: str) -> None:
         for text, line in split_at(_LINE, _COLOUR.sub("", block) if "\x1b" in block else block):
@@ -80,9 +81,9 @@ class Reader:
         elif tag.startswith("=") and (ran := _RAN.match(rest)):
             self._leave_output()
             self.runs, self._ran, self._in_summary = self.runs or 1, self._ran + int(ran[1]), True
-        elif tag.startswith("-") and (typed := _TYPED_SUITE.match(rest)):
+        elif tag.startswith("-") and (suite := _SUITE.match(rest)) and suite[1] != self._suite[0]:
             self._leave_output()
-            self._typed_suite = typed[1], typed[2]
+            self._suite = suite[1], suite[2]
         elif self._row is not None:
             self._output.write(f"[{tag}] {rest}")
 
@@ -99,8 +100,8 @@ class Reader:
 
     def _name(self, test: re.Match[str]) -> str:
         suite, _, name = test["name"].partition(".")
-        typed_suite, type_param = self._typed_suite
-        return gtest.full_name(suite, name, type_param if suite == typed_suite else test["type"], None)
+        type_param = self._suite[1] if suite == self._suite[0] else None
+        return gtest.full_name(suite, name, type_param or test["type"], None)
 
     def _start(self, test: re.Match[str], margin: str) -> None:
         self._leave_output()
@@ -136,7 +137,7 @@ class Reader:
 
     def _leave_output(self) -> None:
         if _FAILURE.search(self._outside):
-            self._set_up = self._outside.strip()
+            self._set_ups[self._suite[0]] = self._outside.strip()
         row, self._row, self._outside = self._row, None, ""
         if row is None:
             return
@@ -156,11 +157,12 @@ class Reader:
 
     def _fail(self, name: str) -> None:
         self._failed.add(name)
-        self.builder.set_output(self.builder.add(name, Status.FAIL), self._set_up)
+        set_up = self._set_ups.get(name) or next(reversed(self._set_ups.values()), "")
+        self.builder.set_output(self.builder.add(name, Status.FAIL), set_up)
 
     def _end_run(self) -> None:
         self._leave_output()
         if self._summary_fails and not self._failed:  # an environment's set-up or tear-down
             self._fail(OUTSIDE_TESTS)
         self._in_summary = self._summary_fails = False
-        self._set_up, self._failed = "", set()
+        self._suite, self._set_ups, self._failed = ("", None), {}, set()

@@ -156,6 +156,12 @@ def test_filechecks_message_has_the_check_and_nothing_of_its_input():
         ),
         ("/very/long/path/a.c:1:2: error: x", "a.c:1:2: error: x"),
         ("a.cc:3\nFailed\nno device", "Failed no device"),
+        ("unknown file\nUninteresting mock call", "Uninteresting mock call"),
+        (
+            "E   SystemExit: 1\n\nlog        = 'Error: no'\nn          = 3\n\na.py:7: SystemExit",
+            "SystemExit: 1",
+        ),
+        ("[NON-XML-CHAR-0x1B][1;31;49mError: no[NON-XML-CHAR-0x1B][0;39;49m", "Error: no"),
         ("#x1B[1ma.c:1:2: #x1B[0m#x1B[31merror: #x1B[0mx", "a.c:1:2: error: x"),
         ("\\033[31mgot 1, expected 2\\033[0m", "got 1, expected 2"),
         (
@@ -261,6 +267,12 @@ def test_a_files_own_reason_stands():
         "Assertion failed",
         "Test case failed. See the output for details.",
         'failed on setup with "file a.py, line 3',
+        "unexpected exception",
+        "Fixture dependency failed",
+        "SystemExit: 1",
+        "ValueError: Caught ValueError in DataLoader worker process 0.",
+        "mp.ProcessExitedException: process 0 terminated with exit code 1",
+        "RuntimeError: Server exited unexpectedly.",
         "ExceptionGroup: scans (2 sub-exceptions)",
         "RuntimeError: The following operation failed in the TorchScript interpreter.",
         "RuntimeError: Compiling has gone wrong. The errors are printed below.",
@@ -269,6 +281,13 @@ def test_a_files_own_reason_stands():
 def test_a_reason_that_fits_any_failure_gives_way_to_the_log(vague):
     for cause in "KeyError: 1", "cleanup failed with EBUSY":
         assert failure(cause, vague).message == failure(f"{vague}\n{cause}", vague).message == cause
+
+
+def test_a_fixtures_error_has_the_signature_of_a_tests():
+    raised = "AssertionError: the pool is closed\nassert 3 == 0"
+    log = ">   assert n == 0\n" + "".join(f"E   {line}\n" for line in raised.split("\n")) + "\na.py:7: Error"
+    for message in raised, log, f'failed on setup with "{raised}"', f'failed on teardown with "{log}"':
+        assert failure(log, message).signature == "AssertionError: the pool is closed"
 
 
 def test_the_status_decides_where_the_log_does_not():

@@ -70,6 +70,11 @@ def test_a_build_error_on_one_line_is_read_as_on_several():
     assert failure(built_by_pyopencl("no pairs")).signature == failure("error: a.cl:1:2: no pairs").signature
 
 
+@pytest.mark.parametrize("line", ["llc a.ll", "not llc a.ll", "not --crash llc a.ll"])
+def test_an_exit_status_names_no_cause(line):
+    assert says_nothing(failure(lit_log(command(line, 1))).signature)
+
+
 def test_a_case_that_only_began_names_no_cause():
     """An older CTest gives no reason for a crash or a timeout, and a known issue must not cover them all."""
     assert says_nothing(failure("[----------] 1 test from Scan\n[ RUN      ] Scan.Sums\n").signature)

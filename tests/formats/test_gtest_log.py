@@ -62,6 +62,16 @@ def test_a_failure_outside_the_tests_is_a_result(last_line, name):
     assert (outcomes(report)[2:], report.logs) == ([(name, "fail")], {2: failure})
 
 
+def test_each_suite_has_the_failure_of_its_own_set_up():
+    failures = {"A": "t.cc:4: Failure\nno device", "B": "t.cc:9: Failure\nno queue"}
+    suites = "".join(
+        f"[----------] 1 test from {suite}\n{failure}\n{ran(f'{suite}.a')}"
+        for suite, failure in failures.items()
+    )
+    listed = "".join(f"[  FAILED  ] {suite}: SetUpTestSuite or TearDownTestSuite\n" for suite in failures)
+    assert [*read(START + suites + END + listed).logs.values()] == [*failures.values()]
+
+
 def test_a_brief_log_gives_its_failures_and_a_warning():
     report = read(f"t.cc:4: Failure\n3 != 4\n[  FAILED  ] S.a, where GetParam() = 4 (0 ms)\n{END}")
     assert (outcomes(report), report.logs) == ([("S.a", "fail")], {0: "t.cc:4: Failure\n3 != 4"})
