@@ -26,9 +26,14 @@ _SERIAL_NUMBER = re.compile(r"[0-9][0-9][0-9]+\b(?<!\D128)(?<!loat16\d)(?<!loat1
 
 _GLSL_SUITE = re.compile(r"dEQP-|KHR-|GTF-|spec[@/]|shaders[@/]|glsl")
 _OPENCL_SUITE = re.compile(r"\.cl\b|program@|\.program_test|vload|vstore|fpmath_|intmath_")
-_CASE_LANES = re.compile(r"/(2|3|4|8|16)")
+_CASE_LANES = re.compile(r"/(2|3|4|8|16)\Z")
 # Triton's input_precision, before the types of the inputs and the result, of which one must be float32.
 _PRECISION = re.compile(r"\b(tf32|bf16(?=x[36]))(?:x[36])?(?=-(?:((?:\w+-)?float32)|b?float\d|u?int\d))")
+# Lanes that stand apart from their type: vec<half, 8>, and the parameters [f16-x8] or [f16-lanes=8].
+_LANES_APART = re.compile(
+    r"(?i)(?:(?<![a-z])(?:vec(?:tor)?|simd|marray)(?:_t|_type)?<[\w: ]+, ?(?=\d+[ul]*[,>])"
+    r"|(?<=\d)-x|\b(?:lanes|vec(?:tor)?_?(?:width|size))=)(2|3|4|8|16|32)[ul]*\b"
+)
 _STORAGE_BITS = re.compile(r"(?:8|16|64)_?bit")
 
 
@@ -73,7 +78,13 @@ def type_tag_of_name(name: str) -> TypeTag:
         return _type_tag_of_case(in_case, case)
     # In 16bit_storage tests, `float` and `int` name a family and not a size.
     is_plain_misleading = bool(in_parameters or ("bit" in title and _STORAGE_BITS.search(title)))
-    return _combine(in_title, in_parameters, is_plain_misleading, _dialect_of(name))
+    type_tag = _combine(in_title, in_parameters, is_plain_misleading, _dialect_of(name))
+    return _with_lanes(type_tag, _LANES_APART.findall(name) if parameters or "<" in name else [])
+
+
+def _with_lanes(type_tag: TypeTag, lanes: list[str]) -> TypeTag:
+    is_open = type_tag.mask and not type_tag.width
+    return TypeTag(type_tag.mask, int(lanes[0])) if is_open and len(set(lanes)) == 1 else type_tag
 
 
 def _mentions(text: str) -> tuple[Mention, ...]:
@@ -83,11 +94,7 @@ def _mentions(text: str) -> tuple[Mention, ...]:
 
 def _type_tag_of_case(mentions: tuple[Mention, ...], case: str) -> TypeTag:
     """The case of `file.test:half/16` speaks for itself, whatever its file is called."""
-    type_tag = _combine((), mentions, False, Dialect.C)
-    lanes = _CASE_LANES.fullmatch(case, max(case.rfind("/"), 0))
-    return (
-        TypeTag(type_tag.mask, int(lanes[1])) if lanes and type_tag.mask and not type_tag.width else type_tag
-    )
+    return _with_lanes(_combine((), mentions, False, Dialect.C), _CASE_LANES.findall(case))
 
 
 def _dialect_of(name: str) -> Dialect:

@@ -96,6 +96,20 @@ def test_only_a_type_that_explains_the_failures_is_named(service, fails, expecte
     assert pieces(explained(service, grid(fails))) == expected
 
 
+@pytest.mark.parametrize(
+    ("names", "family"),
+    [
+        ("test_ops::test_{op}[{dtype}]", "test_ops"),
+        ("test_ops::test_all[{op}-torch.{dtype}]", "test_ops::test_all"),
+    ],
+)
+def test_a_family_is_not_named_by_a_piece_of_a_name(service, names, family):
+    own = {names.format(op=op, dtype=dtype): dtype == "bfloat16" for op in OPS for dtype in TYPES}
+    results = {name: "FAIL" if fails else "PASS" for name, fails in own.items()}
+    [found] = explained(service, results | {f"other_{name}": "PASS" for name in GRID})
+    assert found["contrast"]["families"] == [family]
+
+
 def test_one_type_in_several_families_is_one_explanation(service):
     [found] = explained(service, grid(lambda name: "bfloat" in name and ("sum" in name or "matmul" in name)))
     assert found["summary"].endswith(

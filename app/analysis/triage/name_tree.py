@@ -17,6 +17,7 @@ _GROUP_END = re.compile(r" :: |:+|[/@\[<(]")
 # As in dEQP and GoogleTest. In lit's and piglit's names, a dot is a file's or a version's.
 _DOTTED_GROUP_END = re.compile(rf"{_GROUP_END.pattern}|\.")
 _BEGINS_SUBTEST = re.compile(rf"@|{BEGINS_CASE.pattern}")
+_MERE_TEST = re.compile(r"(?<=[:.])test_$")
 
 
 def after_words(name: str, start: int) -> Iterator[int]:
@@ -31,7 +32,9 @@ def after_groups(name: str, start: int) -> Iterator[int]:
 
 
 def family_name(prefix: str) -> str:
-    return prefix.rstrip(" .:/@[<(,_-") or prefix
+    """Without the `test_` that begins every function, and with a mark where parameters are cut short."""
+    name = _MERE_TEST.sub("", prefix).rstrip(" .:/@[<(,_-") or prefix
+    return f"{name}…]" if name.rfind("[") > name.rfind("]") else name
 
 
 class Branch(NamedTuple):
