@@ -50,6 +50,7 @@ class ReportBuilder:
     def __init__(self, max_results: int, budget: Budget | None = None) -> None:
         self.report = Report(format="")
         self.in_running_order = True  # a reader clears it for a file that is sorted some other way
+        self.starts: dict[int, str] = {}  # by row, from a file that gives its order only by times
         self._max_results = max_results
         self._budget = budget or Budget()
         self._unnamed = 0
@@ -222,6 +223,8 @@ class ReportBuilder:
             empty = f"The file was read as {report.format}, but holds no test results."
             refusal = CutBeforeResults if report.cut_short else NoResults
             raise refusal(" ".join([empty, *report.warnings[:1]]))
+        if self.starts:
+            report.put_in_order(self._by_start())
         if self.in_running_order:
             report.sequences = [range(len(report.names))]
         durations = np.frombuffer(report.durations, np.float32)
@@ -229,6 +232,13 @@ class ReportBuilder:
         if not self.has_any(*(status for status in STATUSES if status not in FAILING)):
             self.warn(ONLY_FAILURES)
         return report
+
+    def _by_start(self) -> list[int]:
+        """A test's cases stay behind it. Of two tests that start in one tick, the later may take longer."""
+        keys, key = [], ("", 0.0)
+        for row, seconds in enumerate(self.report.durations):
+            keys.append(key := (self.starts[row], seconds) if row in self.starts else key)
+        return sorted(range(len(keys)), key=keys.__getitem__)
 
 
 class Rehearsal(ReportBuilder):

@@ -20,6 +20,8 @@ MAX_VALUE_PARAM = 200
 XML_LISTING = re.compile(
     r'<testsuites tests="\d+" name="AllTests">\s*<testsuite [^<]*<testcase [^<]* line="\d+" />'
 )
+# Its reports list the tests in their own order, also after --gtest_shuffle.
+SHUFFLED = re.compile(r'\srandom_seed="\d+"|"random_seed": *\d')
 NEVER_STARTED = "GoogleTest never started this test."
 # The time zero, in any time zone.
 _EPOCH = re.compile(r"(?:1970-01-01|1969-12-31)T\d\d:(?:00|15|30|45):00(?:\.000)?Z?")
@@ -69,7 +71,7 @@ def _is_stable(value: str) -> bool:
 def read(stream: JsonStream, builder: ReportBuilder, program_started: str) -> None:
     builder.report.format = "gtest-json"
     stream.source.check_count(b'"classname"')
-    unstarted = Unstarted()
+    unstarted, is_shuffled = Unstarted(), SHUFFLED.search(stream.source.head)
     # GoogleTest 1.12 leaves out the comma before the suite that holds an environment's failure.
     for _ in stream.items(commas_optional=True):
         suite = ""
@@ -79,6 +81,8 @@ def read(stream: JsonStream, builder: ReportBuilder, program_started: str) -> No
                     for test in tests:
                         started = str(test.get("timestamp", ""))
                         never = test.get("status") == "RUN" and unstarted.holds(started, program_started)
+                        if is_shuffled and "status" in test:
+                            builder.starts[len(builder.report.names)] = started
                         _add(test, suite, never, builder)
             elif key == "name":
                 suite = stream.typed(str)

@@ -36,7 +36,7 @@ def read(source: Source, builder: ReportBuilder) -> None:
     source.check_count(b"<testcase")
     builder.in_running_order = not _LITS_START.search(source.head)
     builder.report.has_own_processes = bool(_CTESTS_START.search(source.head))
-    reader = _Reader(builder)
+    reader = _Reader(builder, is_shuffled=bool(gtest.SHUFFLED.search(source.head)))
     for record in xml_stream.records(source, ROOTS, row_tag="testcase", group="testsuite"):
         if isinstance(record, Element):
             reader.finish_suite(record)
@@ -57,8 +57,8 @@ class _Suite:
 
 
 class _Reader:
-    def __init__(self, builder: ReportBuilder) -> None:
-        self.builder, self.report = builder, builder.report
+    def __init__(self, builder: ReportBuilder, is_shuffled: bool) -> None:
+        self.builder, self.report, self._is_shuffled = builder, builder.report, is_shuffled
         self.files: list[str] = []  # each row's source file, as far as the last row that has one
         self.unstarted = gtest.Unstarted()
         self._open: dict[int, _Suite] = {}  # by depth
@@ -92,6 +92,8 @@ class _Reader:
         detail = next(details, None)
         for end in (*ends, len(codes)):
             offset = self.builder.extend(names[start:end], codes[start:end], times[start:end]) - start
+            if self._is_shuffled:
+                self.builder.starts.update(enumerate(rows.column("timestamp")[start:end], offset + start))
             while detail and detail[0] < end:
                 self._describe(offset + detail[0], detail[1])
                 detail = next(details, None)

@@ -51,6 +51,20 @@ class Report:
             digest.update(msgpack.encode(self.names[start : start + HASHED_TOGETHER]))
         return digest.digest()
 
+    @property
+    def sparse_columns(self) -> tuple[dict[int, Any], ...]:
+        return self.logs, self.messages, self.metrics, self.type_tags, self.elements
+
+    def put_in_order(self, rows: list[int]) -> None:
+        """`rows` has each of the rows once."""
+        self.names = [self.names[row] for row in rows]
+        self.statuses = bytearray(self.statuses[row] for row in rows)
+        self.durations = array("f", (self.durations[row] for row in rows))
+        for column in self.sparse_columns:
+            moved = {place: column[row] for place, row in enumerate(rows) if row in column}
+            column.clear()
+            column.update(moved)
+
     def failure(self, row: int, status: Status) -> Failure:
         return Failure(status, self.logs.get(row, ""), self.messages.get(row, ""), self.names[row])
 

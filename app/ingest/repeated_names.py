@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import compress
 from threading import Lock
-from typing import Any
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -52,10 +51,6 @@ def _last_try(statuses: list[Status]) -> tuple[int, Status]:
 def _worst(statuses: list[Status]) -> tuple[int, Status]:
     worst = min(statuses, key=STATUSES.index)
     return statuses.index(worst), worst
-
-
-def _sparse_columns(report: Report) -> tuple[dict[int, Any], ...]:
-    return report.logs, report.messages, report.metrics, report.type_tags, report.elements
 
 
 def _fold(report: Report, decide: Callable[[list[Status]], tuple[int, Status]], rule: str | None) -> Report:
@@ -112,7 +107,7 @@ def _only(report: Report, kept: list[bool], kept_before: Sequence[int]) -> Repor
         error=report.error,
         device=report.device,
     )
-    for column, source in zip(_sparse_columns(rest), _sparse_columns(report), strict=True):
+    for column, source in zip(rest.sparse_columns, report.sparse_columns, strict=True):
         column.update((kept_before[row], value) for row, value in source.items() if kept[row])
     return rest
 
@@ -145,7 +140,7 @@ def _concatenated(reports: list[Report]) -> Report:
     for report in reports:
         first = len(whole.names)
         whole.sequences += [range(first + rows.start, first + rows.stop) for rows in report.sequences]
-        for column, source in zip(_sparse_columns(whole), _sparse_columns(report), strict=True):
+        for column, source in zip(whole.sparse_columns, report.sparse_columns, strict=True):
             column.update((first + row, value) for row, value in source.items())
         whole.names += report.names
         whole.statuses += report.statuses

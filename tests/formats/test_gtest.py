@@ -25,6 +25,28 @@ def test_outcomes_and_properties():
     assert (report.logs, report.messages) == ({1: "x\nx"}, {2: "no fp8"})
 
 
+def test_a_shuffled_run_is_put_in_the_order_in_which_it_ran():
+    tests = [("late", "09.000", "0"), ("slow", "08.000", "0.9"), ("quick", "08.000", "0")]
+    fields = [
+        {"name": name, "status": "RUN", "result": "COMPLETED", "time": time}
+        | {"timestamp": f"2026-01-02T03:04:{start}"}
+        for name, start, time in tests
+    ]
+    in_json = document(*fields[:1], fields[1] | {"failures": [{"failure": "x"}]}, *fields[2:])
+    cases = "".join(
+        "<testcase classname='S' {}>{}</testcase>".format(
+            " ".join(f'{key}="{value}"' for key, value in one.items()),
+            "<failure>x</failure>" * (one["name"] == "slow"),
+        )
+        for one in fields
+    )
+    in_xml = f'<testsuites random_seed="7" name="AllTests"><testsuite name="S">{cases}</testsuite></testsuites>'
+    for report in read(in_json.replace("{", '{"random_seed": 7, ', 1)), read(in_xml):
+        assert outcomes(report) == [("S.quick", "pass"), ("S.slow", "fail"), ("S.late", "pass")]
+        assert (report.logs, durations(report)[1]) == ({1: "x"}, pytest.approx(0.9))
+    assert read(in_json).names[0] == "S.late"
+
+
 def test_a_listing_is_not_a_run():
     with pytest.raises(BadInput, match="no test results"):
         read(document({"name": "a", "file": "a.cc", "line": 1}))

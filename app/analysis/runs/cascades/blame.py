@@ -34,13 +34,14 @@ def failed_before(burst: Burst) -> int | None:
 
 
 def _launched_before(burst: Burst) -> int | None:
-    """The test before, which did not fail: it never waited for its kernel, or it kept its memory."""
-    if burst.trace.has_own_processes or not burst.first_fails_like_a_victim:
-        return None
-    before = burst.previous_in_its_process
+    """The test before, which did not fail: it kept its memory, never waited for its kernel or expected it."""
+    before = None if burst.trace.has_own_processes else burst.previous_in_its_process
     if before is None or before in burst.trace.symptoms:
         return None
-    is_shown = burst.is_slow(before) if burst.symptom.harm is Harm.NO_MEMORY else burst.first_was_preparing
+    if burst.symptom.harm is Harm.NO_MEMORY:
+        is_shown = burst.first_fails_like_a_victim and burst.is_slow(before)
+    else:
+        is_shown = burst.first_had_not_launched or burst.took_the_faults_time(before)
     return before if is_shown else None
 
 
@@ -61,23 +62,21 @@ def by_process(burst: Burst, members: list[int]) -> Iterator[Found]:
     groups += [[one for one in members if faults[one] == fault] for fault in later_faults]
     for group in groups:
         own = Burst(trace, group) if later_faults else burst
-        yield from _shared_out(trace, blame(own, group), _further_suspects(own))
+        yield from _shared_out(trace, blame(own, group), further_suspects(own))
 
 
-def _further_suspects(burst: Burst) -> list[int]:
+def further_suspects(burst: Burst) -> list[int]:
     """One that got past the call at which its own kin fail began in a process that was still sound."""
     if burst.symptom.harm is not Harm.FAULT:
         return []
     trace, later = burst.trace, burst.later[:TIMED_MEMBERS]
     slow = list(filter(burst.is_slow, later))[:COMPARED_LOGS]
-    if not slow or (usual_place := burst.usual_place) is None:
-        return []
-    functions = {one: function_of(trace.name(one)) for one in later}
+    functions = {one: function_of(trace.name(one)) for one in later} if slow else {}
     quick = {function: one for one, function in functions.items() if one not in slow}
     kin = {one: quick[functions[one]] for one in slow if functions[one] in quick}
     places = {one: place_of(log) for one, log in trace.logs([*kin, *kin.values()]).items()}
-    got_further = (one for one in kin if places.get(one) not in (None, usual_place))
-    return [one for one in got_further if places.get(kin[one]) == usual_place]
+    of_victims = {None, burst.usual_place, *map(places.get, kin.values())}
+    return [one for one in kin if places.get(one) not in of_victims and places.get(kin[one])]
 
 
 def _shared_out(trace: Trace, first: Found, further: list[int]) -> list[Found]:

@@ -9,7 +9,7 @@ from math import log
 from statistics import median
 from typing import TypeVar
 
-from app.analysis.runs.cascades.harms import Symptom, place_of, was_preparing
+from app.analysis.runs.cascades.harms import Harm, Symptom, place_of, was_preparing
 from app.analysis.runs.cascades.trace import Trace
 
 T = TypeVar("T")
@@ -24,6 +24,7 @@ USUAL_SHARE = 0.8
 DENSE_SHARE = 0.8
 SLOWER = 3
 CLOCK_TICK = 0.001  # what most formats round to
+FAULT_SECONDS = 0.01  # a CUDA call that is the first to meet a kernel's fault takes several times as long
 # By how much the logarithm of the likelihood must gain if failures have a rate of their own in the burst.
 GATHERED = 8
 
@@ -170,6 +171,13 @@ class Burst:
         return self._medians is not None and 2 * self._medians[0] <= self._medians[1]
 
     @property
+    def _only_first_met_a_fault(self) -> bool:
+        """The others fail sooner than a fault of their own would have been reported."""
+        if self.symptom.harm is not Harm.FAULT or self._medians is None:
+            return False
+        return self._medians[0] < FAULT_SECONDS <= self._durations.get(self.first, 0)
+
+    @property
     def later_do_their_work(self) -> bool:
         return self._medians is not None and not self.later_fail_at_once
 
@@ -205,7 +213,7 @@ class Burst:
     @cached_property
     def first_stands_out(self) -> bool:
         """So clearly that neither the passes between nor the names speak against a cascade."""
-        if self.is_slow(self.first) and self.later_fail_at_once:
+        if self.is_slow(self.first) and (self.later_fail_at_once or self._only_first_met_a_fault):
             return True
         # Where two broken tests are neighbours, the last case of the one differs from all of the other's too.
         later_spread = len(set(map(function_of, self.trace.names(_spread(self.later, COMPARED_NAMES))))) > 1
@@ -218,5 +226,21 @@ class Burst:
         return not self.first_differs and self._first_place is not None and self._first_place in others
 
     @property
-    def first_was_preparing(self) -> bool:
-        return was_preparing(self.trace.message(self.first), self._logs.get(self.first, ""))
+    def first_had_not_launched(self) -> bool:
+        """It failed in setting up, where others fail too, or past the call at which the next one does."""
+        if self.first_fails_like_a_victim:
+            return self._was_preparing(self.first)
+        next_place = place_of(self._logs.get(self.later[0], ""))
+        is_past = self.symptom.harm is Harm.FAULT and self._first_place not in (None, next_place)
+        return is_past and all(map(self._was_preparing, self.members[:2]))
+
+    def _was_preparing(self, position: int) -> bool:
+        return was_preparing(self.trace.message(position), self._logs.get(position, ""))
+
+    def took_the_faults_time(self, position: int) -> bool:
+        """The first failed too quickly to have met a new fault, and this test stands out from the passes."""
+        if not (self.symptom.kernel_fault and self._medians and self.first in self._durations):
+            return False
+        least = max(FAULT_SECONDS, SLOWER * self._medians[1])
+        seconds = self.trace.durations([position]).get(position, 0)
+        return self._durations[self.first] < FAULT_SECONDS and seconds >= least

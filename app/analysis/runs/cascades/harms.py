@@ -24,6 +24,9 @@ class Symptom(NamedTuple):
     kernel_fault: str | None = None
     is_its_own: bool = False  # no state that an earlier test left can explain it
 
+    def is_like(self, other: "Symptom") -> bool:
+        return (self.harm, self.kernel_fault) == (other.harm, other.kernel_fault)
+
     @property
     def may_be_poison(self) -> bool:
         """It names no harm to the device, but state that tests share could cause it."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from app.analysis.runs.cascades.blame import Found, blame, by_process, failed_before
+from app.analysis.runs.cascades.blame import Found, blame, by_process, failed_before, further_suspects
 from app.analysis.runs.cascades.burst import (
     FEWEST_FAILURES,
     Burst,
@@ -29,11 +29,15 @@ def find_cascades(trace: Trace) -> list[Found]:
         {*(one for one, symptom in trace.symptoms.items() if symptom.harm), *_dragged_down(trace, tail)}
     )
     cascades: list[tuple[Burst, list[int]]] = []
+    loose: Sequence[int] = ()  # the burst before, if it is no cascade's
     for members in _bursts(trace, harmed):
-        if cascades and _continues(cascades[-1][0], Burst(trace, members)):
-            cascades[-1][1].extend(members)
-        elif _is_cascade(burst := _without_strays(trace, members), len(harmed)):
+        whole, loose = _with_its_start(trace, loose, members), ()
+        if cascades and _continues(cascades[-1][0], Burst(trace, whole)):
+            cascades[-1][1].extend(whole)
+        elif _is_cascade(burst := _without_strays(trace, whole), len(harmed)):
             cascades.append((burst, list(burst.members)))
+        else:
+            loose = whole
     found = [one for burst, members in cascades for one in by_process(burst, members)]
     is_told = tail and any(one.victims[-1] >= tail[0] for one in found)
     if not is_told and (poisoned := _poisoned_tail(trace, tail)):
@@ -59,6 +63,19 @@ def _bursts(trace: Trace, harmed: Sequence[int]) -> Iterator[Sequence[int]]:
     longest = max(LONGEST_GAP, GAP_FACTOR * sorted(gaps)[(len(gaps) - 1) * 3 // 4])
     ends = [place for place, gap in enumerate(gaps, 1) if gap > longest]
     yield from (harmed[start:stop] for start, stop in pairwise([0, *ends, len(harmed)]))
+
+
+def _with_its_start(trace: Trace, loose: Sequence[int], members: Sequence[int]) -> Sequence[int]:
+    """A fault takes up to seconds to be reported, and other processes go on passing meanwhile."""
+    if not 0 < len(loose) < FEWEST_FAILURES or trace.has_own_processes:
+        return members
+    start = trace.symptoms[loose[0]]
+    alike = [one for one in members if trace.symptoms[one].is_like(start)]
+    joined = Burst(trace, [*loose, *alike])
+    if start.harm is not Harm.FAULT or len(joined.members) < FEWEST_FAILURES or not joined.first_stands_out:
+        return members
+    has_own_start = len(alike) >= FEWEST_FAILURES and Burst(trace, alike).first_differs
+    return members if has_own_start and alike[0] not in further_suspects(joined) else [*loose, *members]
 
 
 def _without_strays(trace: Trace, members: Sequence[int]) -> Burst:
