@@ -28,7 +28,7 @@ def test_outcomes_and_properties():
 def test_a_shuffled_run_is_put_in_the_order_in_which_it_ran():
     tests = [("late", "09.000", "0"), ("slow", "08.000", "0.9"), ("quick", "08.000", "0")]
     fields = [
-        {"name": name, "status": "RUN", "result": "COMPLETED", "time": time}
+        {"name": name, "status": "RUN", "result": "completed", "time": time}
         | {"timestamp": f"2026-01-02T03:04:{start}"}
         for name, start, time in tests
     ]
@@ -40,7 +40,7 @@ def test_a_shuffled_run_is_put_in_the_order_in_which_it_ran():
         )
         for one in fields
     )
-    in_xml = f'<testsuites random_seed="7" name="AllTests"><testsuite name="S">{cases}</testsuite></testsuites>'
+    in_xml = f'<testsuites random_seed="7"><testsuite name="S">{cases}</testsuite></testsuites>'
     for report in read(in_json.replace("{", '{"random_seed": 7, ', 1)), read(in_xml):
         assert outcomes(report) == [("S.quick", "pass"), ("S.slow", "fail"), ("S.late", "pass")]
         assert (report.logs, durations(report)[1]) == ({1: "x"}, pytest.approx(0.9))

@@ -86,6 +86,8 @@ class BisectionJob:
         elif not (loan.checkout.commit(good) and loan.checkout.commit(bad)):
             with loan.held(), loan.moving(self.named.name, self.options.info):
                 failure = self._prepare()
+        if loan and not loan.is_open:
+            loan.checkout.snapshot()  # what would fail every probe is better said now
         try:
             commits = commits_between(self._loan().checkout, good, bad)
         except WorkerError as error:
@@ -160,7 +162,8 @@ def commits_between(checkout: Checkout, good: str, bad: str) -> list[Commit]:
     ends = []
     for name in (good, bad):
         if (end := checkout.commit(name)) is None:
-            raise WorkerError(f"The checkout in {checkout.folder} has no commit {name}.")
+            which = "shallow clone" if checkout.is_shallow() else "checkout"
+            raise WorkerError(f"The {which} in {checkout.folder} has no commit {name}.")
         ends.append(end.hash)
     commits = checkout.first_parents(ends[0], ends[1], MAX_COMMITS + 1)
     if not commits:

@@ -5,7 +5,6 @@ is kept in its .git folder, so that a worker that is killed leaves enough for th
 """
 
 import fcntl
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,8 +12,9 @@ from threading import Event
 
 import msgspec
 
+from workers.agent.checkout_state import State, Submodules, Worktree
 from workers.bundle import RunInfo
-from workers.client.git import Checkout
+from workers.client.git import Checkout, Commit
 from workers.commands.terminal import warn
 from workers.config import Config
 from workers.errors import WorkerError
@@ -24,34 +24,32 @@ from workers.runners.suite_run import prepare
 from workers.toolchains import Toolchains
 
 RECORD, LOCK = "chipboard-loan.json", "chipboard-loan.lock"
+BUILDS_CHANGES = "CHIPBOARD_CHANGES"  # a ref that no list of branches or stashes shows
 
 
 class _InUseError(WorkerError):
     """Another job has the checkout."""
 
 
-class _State(msgspec.Struct, frozen=True):
-    commit: str | None
-    branch: str | None
-    # A digest of the changes to tracked files.
-    changes: str | None
-
-
 class _Record(msgspec.Struct):
     # How it was found, and its changes as a commit. None while it is back.
-    found: _State | None = None
+    found: State | None = None
     stash: str | None = None
+    submodules: Submodules = {}
     # How the last job left it. None while one is at work, or was killed at it.
-    left: _State | None = None
-    visited: list[str] = []
+    left: State | None = None
+    visited: list[str] = []  # the commit at which it was found, and those that jobs asked for
+    kept: str | None = None  # the changes that were kept last
+    builds_tidily: bool = False  # a job has changed no tracked file, so that later changes are a person's
+    follows: bool = False  # a `prepare` has moved it to its revision, so that one that does not has failed
     # The suites whose builds are of another commit, with their variants.
     stale: dict[str, str | None] = {}
 
 
 class Loan:
     def __init__(self, top: Path, config: Config, cancel: Event) -> None:
-        self.checkout, self._config, self._cancel = Checkout(top), config, cancel
-        self._folder = Path(self._git("rev-parse", "--absolute-git-dir"))
+        self.checkout, self._config, self._cancel = Worktree(top), config, cancel
+        self._folder = self.checkout.git_folder
         self._record = _Record()
 
     @classmethod
@@ -81,42 +79,77 @@ class Loan:
 
     @contextmanager
     def moving(self, suite: str, info: RunInfo) -> Iterator[None]:
-        """Around a suite's `prepare` for a revision, and its tests."""
-        record = self._record
-        if (now := self._state()) != record.left:  # It is not on loan yet, or somebody has taken it over.
+        """Around a suite's `prepare` for a revision, and its tests. It fails if they met another commit."""
+        record, checkout, revision = self._record, self.checkout, info.revision or "HEAD"
+        if (now := checkout.state()).stands_at(record.left):
+            self._keep_new_changes(now)
+        else:  # It is not on loan yet, or somebody has taken it over.
             self.put_back()
-            record.found = now = self._state()
-            record.visited = []
-            record.stash = self._git("stash", "create") if now.changes else None
-        wanted = self.checkout.commit(info.revision or "HEAD")
-        record.visited += [now.commit or "", wanted.hash if wanted else info.revision or ""]
+            record.stash, record.submodules = checkout.snapshot(), checkout.submodules()
+            record.found = now = checkout.state()
+            record.visited, record.kept = [now.commit or ""], None
+            record.follows = record.builds_tidily = False
+        wanted = checkout.commit(revision)
+        record.visited.append(wanted.hash if wanted else revision)
         record.left, record.stale[suite] = None, info.variant
         self._save()
         try:
-            if now.changes and wanted and self._changed("HEAD") & self._changed("HEAD", wanted.hash):
-                self._git("reset", "--quiet", "--hard")  # or git would refuse to go there. They come back.
+            if wanted:
+                self._clear_the_way(wanted.hash)
             yield
         finally:
-            if not self._cancel.is_set():
-                record.left = self._state()
-                record.visited.append(record.left.commit or "")
-                self._save()
+            is_there = self._cancel.is_set() or self._note_arrival(now, wanted or checkout.commit(revision))
+        if not is_there:
+            raise WorkerError(
+                f"The checkout in {checkout.folder} did not stay at {revision}, or never got there."
+            )
+
+    def _clear_the_way(self, commit: str) -> None:
+        """Or git would refuse to go there. It all comes back."""
+        if self.checkout.changed("HEAD") & self.checkout.changed("HEAD", commit):
+            self.checkout.run("reset", "--quiet", "--hard")
+        self.checkout.set_aside_what_is_in_the_way(commit)
+
+    def _note_arrival(self, before: State, wanted: Commit | None) -> bool:
+        """False if it is elsewhere, although this suite's `prepare` has been seen to check revisions out."""
+        record, now = self._record, self.checkout.state()
+        record.visited += [wanted.hash] if wanted else []
+        is_there = wanted is not None and now.commit == wanted.hash
+        record.builds_tidily |= now.changes is None or (now.changes == before.changes != record.kept)
+        record.follows |= is_there and now.commit != before.commit
+        # A commit on a branch that no job asked for is a person's, who has taken the checkout over.
+        record.left = record.found if now.branch and now.commit not in record.visited else now
+        self._save()
+        return is_there or not record.follows
+
+    def _keep_new_changes(self, now: State) -> None:
+        """Even those that a build may have made, which are only kept out of the stash."""
+        record = self._record
+        if now.changes in (None, record.kept, record.found and record.found.changes):
+            return
+        record.kept, snapshot = now.changes, self.checkout.snapshot() or ""
+        if now == record.left and not record.builds_tidily:
+            self.checkout.run("update-ref", "--create-reflog", BUILDS_CHANGES, snapshot)
+        else:
+            self.checkout.stash(snapshot, "Left in a bisection")
 
     def put_back(self) -> None:
         """With git alone, which is quick. A checkout that somebody has worked in since is left as it is."""
-        record = self._record
+        record, checkout = self._record, self.checkout
         if (found := record.found) is None:
             return
-        now = self._state()
+        now = checkout.state()
         was_killed = record.left is None and now.commit in record.visited
         if was_killed:
-            (self._folder / "index.lock").unlink(missing_ok=True)
-            if now.changes not in (None, found.changes):  # They may be the build's, or a person's.
-                self._git("stash", "store", "--message", "Left in a bisection", self._git("stash", "create"))
-        if now != found and (was_killed or now == record.left):
-            self._check_out(found)
+            (checkout.git_folder / "index.lock").unlink(missing_ok=True)
+        if was_killed or now == record.left:
+            if now != found:
+                self._keep_new_changes(now)
+                checkout.go_to(*self._place_of(found), stash=record.stash)
+            checkout.restore_submodules(record.submodules)
         elif record.stash and now.changes != found.changes:  # The only copy of them may be ours.
-            self._git("stash", "store", "--message", "Set aside for a bisection", record.stash)
+            checkout.stash(record.stash, "Set aside for a bisection")
+        checkout.bring_back_what_was_in_the_way()
         record.found = record.left = None
         self._save()
 
@@ -126,7 +159,7 @@ class Loan:
         suites, failures = known_suites(self._config), []
         for name, variant in list(self._record.stale.items()):
             if name in suites and name != but_for:
-                info = RunInfo(revision=self._state().commit, variant=variant)
+                info = RunInfo(revision=self.checkout.state().commit, variant=variant)
                 call = SuiteCall(
                     suites[name],
                     self._config,
@@ -142,38 +175,18 @@ class Loan:
             if failure := next(filter(None, failures), None):
                 warn(f"{self.checkout.folder} is back where it was, but {failure}")
 
-    def _check_out(self, found: _State) -> None:
-        where = ["--detach", found.commit or ""]
-        if branch := found.branch:
-            tip = self.checkout.commit(f"refs/heads/{branch}")
-            # A `prepare` may reset the branch. Commits that came to it in any other way stay.
-            was_reset = tip is None or tip.hash in self._record.visited
-            where = ["-B", branch, found.commit or ""] if was_reset else [branch]
-        self._git("checkout", "--quiet", "--force", *where, "--")
-        if self._record.stash:
-            self._git("stash", "apply", "--quiet", "--index", self._record.stash)
-
-    def _changed(self, *commits: str) -> set[str]:
-        names = self._git("diff", "--name-only", "--no-renames", "--ignore-submodules", "-z", *commits, "--")
-        return set(filter(None, names.split("\0")))
-
-    def _state(self) -> _State:
-        head, branch = self.checkout.commit("HEAD"), self.checkout.ask("symbolic-ref", "--quiet", "HEAD")
-        changes = self.checkout.ask("diff", "--binary", "--no-ext-diff", "--ignore-submodules", "HEAD", "--")
-        return _State(
-            head.hash if head else None,
-            branch and branch.removeprefix("refs/heads/"),
-            hashlib.sha256(changes.encode()).hexdigest() if changes else None,
-        )
+    def _place_of(self, found: State) -> list[str]:
+        """As `git checkout` takes it."""
+        if not found.branch:
+            return ["--detach", found.commit or ""]
+        tip = self.checkout.commit(f"refs/heads/{found.branch}")
+        # A `prepare` may reset the branch. Commits that came to it in any other way stay.
+        was_reset = tip is None or tip.hash in self._record.visited
+        return ["-B", found.branch, found.commit or ""] if was_reset else [found.branch]
 
     def _save(self) -> None:
         (unfinished := self._folder / f"{RECORD}.part").write_bytes(msgspec.json.encode(self._record))
         unfinished.replace(self._folder / RECORD)
-
-    def _git(self, *arguments: str) -> str:
-        if (answer := self.checkout.ask(*arguments)) is None:
-            raise WorkerError(f"`git {' '.join(arguments)}` failed in {self.checkout.folder}.")
-        return answer
 
 
 def end_loan(named: NamedSuite, config: Config, cancel: Event) -> None:

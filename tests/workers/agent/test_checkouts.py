@@ -1,5 +1,6 @@
 """What a bisection reads from a host's checkout, and how it leaves it."""
 
+from contextlib import contextmanager
 from threading import Event
 
 import pytest
@@ -30,10 +31,22 @@ def source(tmp_path):
     return source
 
 
+@contextmanager
+def probing(source, number, cancel=None):
+    loan = Loan(source.folder, source.config, cancel or Event())
+    with loan.held(), loan.moving("built", RunInfo(revision=source.commits[number])):
+        yield
+
+
+def tidy_probe(source, number, meanwhile=lambda: None):
+    with probing(source, number):
+        source.git("checkout", "--force", "--detach", source.commits[number])
+        meanwhile()
+
+
 def probe(source, number, *moves, is_killed=False):
     cancel = Event()
-    loan = Loan(source.folder, source.config, cancel)
-    with loan.held(), loan.moving("built", RunInfo(revision=source.commits[number])):
+    with probing(source, number, cancel):
         source.git(*moves or ("checkout", "--detach"), source.commits[number])
         (source.folder / "generated").write_text("by the build")
         if is_killed:
@@ -65,7 +78,7 @@ def test_changes_that_are_in_a_probes_way_are_set_aside_and_never_lost(source):
     assert source.state() == found
 
     probe(source, 0)
-    (source.folder / "local").write_text("somebody takes over")
+    source.git("checkout", "-f", "main")  # somebody takes over
     probe(source, 1)
     assert "an experiment" in source.git("stash", "show", "-p")
 
@@ -84,6 +97,78 @@ def test_a_checkout_that_a_person_has_taken_over_is_left_alone(source):
     theirs = source.state()
     put_checkouts_back(source.config)
     assert source.state() == theirs
+
+
+@pytest.mark.parametrize("is_during", [True, False])
+def test_an_edit_during_a_probe_or_between_two_goes_to_the_stash(source, is_during):
+    def edit():
+        (source.folder / "local").write_text("a thought")
+
+    found = source.state()
+    tidy_probe(source, 0)
+    tidy_probe(source, 1, edit) if is_during else edit()
+    tidy_probe(source, 0)
+    put_checkouts_back(source.config)
+    assert source.state()[:2] == found[:2] and "a thought" in source.git("stash", "show", "-p")
+
+
+def test_what_may_be_a_builds_changes_can_be_had_back(source):
+    probe(source, 0)
+    put_checkouts_back(source.config)
+    assert "by the build" in source.git("stash", "show", "-p", "CHIPBOARD_CHANGES")
+
+
+def test_a_commit_that_is_made_during_a_probe_stays_and_spoils_the_probe(source):
+    def commit():
+        source.git("checkout", "main")
+        source.commits.append(source.commit("A thought"))
+
+    tidy_probe(source, 0)
+    with pytest.raises(WorkerError, match="did not stay"):
+        tidy_probe(source, 1, commit)
+    probe(source, 0, "reset", "--hard")
+    put_checkouts_back(source.config)
+    assert source.git("rev-parse", "main", "HEAD").split() == [source.commits[-1]] * 2
+
+
+def test_a_probe_fails_if_its_checkout_did_but_not_if_prepare_never_checks_out(source):
+    for number in 0, 1:
+        with probing(source, number):
+            pass
+    tidy_probe(source, 0)
+    with pytest.raises(WorkerError, match="never got there"), probing(source, 1):
+        pass
+
+
+@pytest.mark.parametrize("ignored", ["local", ""])
+def test_a_file_that_an_older_commit_tracks_comes_back(source, ignored):
+    source.git("rm", "local")
+    source.commit("Leave it to each host", {".gitignore": ignored})
+    (source.folder / "local").write_text("this host's")
+    probe(source, 0)
+    put_checkouts_back(source.config)
+    assert (source.folder / "local").read_text() == "this host's"
+
+
+def test_a_merge_that_is_under_way_is_not_touched(source):
+    source.git("checkout", "-qb", "topic", source.commits[0])
+    source.git("merge", "--no-commit", "--no-ff", "main")
+    found = source.state()
+    with pytest.raises(WorkerError, match="A merge is under way"):
+        probe(source, 1)
+    assert source.state() == found
+
+
+def test_a_submodule_gets_its_branch_and_its_changes_back(source):
+    inner = Repository(source.folder / "lib")
+    older, _ = (inner.commit(text, {"code": text, "notes": ""}) for text in ("old", "new"))
+    source.git("submodule", "add", "./lib")
+    source.commit("Add a library")
+    (inner.folder / "notes").write_text("a thought")
+    found = inner.state()
+    tidy_probe(source, 1, lambda: inner.git("checkout", "--force", older))
+    put_checkouts_back(source.config)
+    assert inner.state() == found
 
 
 def test_a_suite_that_shares_the_build_never_gets_a_probes(source):
