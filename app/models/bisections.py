@@ -79,6 +79,8 @@ class Probe(Base):
     failed_tries: Mapped[list[int]] = mapped_column(default=list)
     # The numbers of those that failed with a compile error.
     uncompiled: Mapped[list[int]] = mapped_column(default=list, server_default="[]")
+    # A hash of each one's first failure's signature, or 0.
+    causes: Mapped[list[int]] = mapped_column(default=list, server_default="[]")
     # For a slowdown: each attempt's value of each test, null where it did not pass or has none.
     measured: Mapped[list[list[float | None]]] = mapped_column(JSON, default=list, server_default="[]")
     # Why an attempt did not finish.

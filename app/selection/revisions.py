@@ -45,15 +45,15 @@ def full_hash(db: Transaction, suite: Suite, text: str) -> str:
     starting = select(Revision.name).where(
         Revision.suite_id == suite.id, Revision.name.between(text, text + "g"), trusted.exists()
     )
-    hashes = [name for name in db.scalars(starting) if _is_hash(name) and len(name) > len(text) + 2]
+    hashes = [name for name in db.scalars(starting) if is_hash(name) and len(name) > len(text) + 2]
     return hashes[0] if len(hashes) == 1 and hashes[0].startswith(text) else text
 
 
 def is_same_commit(name: str | None, other: str | None) -> bool:
     """A short hash that came before the full one made a revision of its own."""
     shorter, longer = sorted((name or "", other or ""), key=len)
-    return len(shorter) >= SHORTEST_HASH and _is_hash(longer) and longer.startswith(shorter)
+    return len(shorter) >= SHORTEST_HASH and is_hash(longer) and longer.startswith(shorter)
 
 
-def _is_hash(name: str) -> bool:
+def is_hash(name: str) -> bool:
     return len(name) >= SHORTEST_HASH and _HASH.fullmatch(name) is not None and not name.isdigit()

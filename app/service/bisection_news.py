@@ -33,7 +33,8 @@ def _text(found: BisectionSummary, site: str | None) -> str:
     for one in found.culprits:
         by = f" by {slack_code(one.author)}" if one.author else ""
         commit = f"{slack_code(short_revision(one.revision))} {slack_code(one.subject or 'no subject')}{by}"
-        answers.append(f"• {commit} {did} {_tests(one)}")
+        added = f" (its parent does not run {one.added_count:,} of them)" if one.added_count else ""
+        answers.append(f"• {commit} {did} {_tests(one)}{added}")
     for span in found.ranges:
         ends = slack_code(f"{short_revision(span.good)}..{short_revision(span.bad)}")
         hidden = "No one of them made much of it." if span.is_gradual else "Not all of them could be tested."

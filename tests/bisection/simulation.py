@@ -8,7 +8,7 @@ from app.domain.tries import Tries
 from app.fleet.bisection.search import Devices, plan
 from app.fleet.bisection.trials import Trial
 
-ABSENT = None
+ABSENT, UNBUILT, OTHERWISE = None, "unbuilt", 2  # the last fails always, in another way
 
 
 def breaks_at(culprit, before=0.0, after=1.0):
@@ -21,13 +21,13 @@ def play(commits, tests, unbuildable=(), devices=lambda time: Devices(["a"]), se
     while probe := (planned := plan(commits, histories, devices(len(probes)), dict(reverts))).probe:
         for test in probe.tests:
             rate = tests[test](probe.position, probe.device, len(probes))
-            if probe.position in unbuildable:
+            if probe.position in unbuildable or rate == UNBUILT:
                 tries = None
             elif rate is ABSENT:
                 tries = Tries()
             else:
                 tries = Tries(sum(chance.random() < rate for _ in range(probe.repeat)), probe.repeat)
-            histories[test].append(Trial(probe.position, probe.device, tries))
+            histories[test].append(Trial(probe.position, probe.device, tries, rate == OTHERWISE))
         probes.append(probe)
     answers = {test: answer for answer, found in planned.answers.items() for test in found}
     return SimpleNamespace(

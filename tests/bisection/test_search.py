@@ -10,11 +10,16 @@ from app.fleet.bisection.odds import fails_more
 from app.fleet.bisection.reverts import reverts_among
 from app.fleet.bisection.search import MOST_TRIALS, Devices
 from app.fleet.bisection.trials import Reason, Span
-from tests.bisection.simulation import ABSENT, breaks_at, play
+from tests.bisection.simulation import ABSENT, OTHERWISE, UNBUILT, breaks_at, play
 
 
 def culprit(position):
     return Span(position - 1, position)
+
+
+def reverts(subjects, **more):
+    commits = [{"revision": f"{number:07x}ff", "subject": one} for number, one in enumerate(subjects)]
+    return reverts_among(commits, **more)
 
 
 def twins(time):
@@ -105,7 +110,44 @@ def test_a_change_that_landed_again_is_named_where_it_did():
     subjects[10], subjects[80] = "Widen loads (#7)", 'Reapply "Widen loads" (#9)'
     subjects[60], subjects[90] = 'Revert "Widen loads" (#8)', 'Revert "Change 33"'
     relanded = [lambda commit, *_: float(10 <= commit < 60 or commit >= 80), breaks_at(33)]
-    assert play(100, relanded, reverts=reverts_among(subjects)).answers == [Span(79, 80), Span(32, 33)]
+    assert play(100, relanded, reverts=reverts(subjects)).answers == [Span(79, 80), Span(32, 33)]
+
+
+@pytest.mark.parametrize(
+    ("landed", "undone", "unbuildable"),
+    [
+        ("Widen loads", 'Revert "Widen loads"', {60, 61}),
+        ("Widen loads", f"Revert {10:07x}ff, it broke the bots", ()),
+        ("Merge branch 'wide'", f"Merge branch 'revert-{10:07x}f' into 'main'", ()),
+        ("Merge pull request #7 from a/wide", "Merge pull request #8 from a/revert-7-wide", ()),
+        ("Widen loads (#7)", "Revert #7 (#8)", ()),
+    ],
+)
+def test_a_revert_is_known_in_other_words_and_where_it_does_not_build(landed, undone, unbuildable):
+    subjects = [{10: landed, 60: undone}.get(number, "Change") for number in range(100)]
+    relanded = [lambda commit, *_: float(10 <= commit < 60 or commit >= 64)]
+    assert play(100, relanded, unbuildable, reverts=reverts(subjects)).answers == [culprit(64)]
+
+
+def test_a_branchs_merge_of_main_may_mend_what_an_earlier_merge_broke():
+    subjects = ["Merge main" if number in (2, 12) else "Change" for number in range(16)]
+    broken = [lambda commit, *_: float(2 <= commit < 12 or commit >= 14)]
+    assert play(16, broken, reverts=reverts(subjects, is_of_fork=True)).answers == [culprit(14)]
+    assert not reverts(subjects)
+
+
+def test_another_failure_that_was_mended_is_not_the_one_that_is_named():
+    def twice(mended):
+        return lambda commit, *_: OTHERWISE if 4 <= commit < mended else float(commit >= 100)
+
+    assert [play(128, [twice(mended)]).answers for mended in (99, 100)] == [[culprit(100)], [culprit(4)]]
+
+
+def test_builds_that_fail_in_an_outage_are_tried_again():
+    def in_outage(commit, device, time):
+        return UNBUILT if 3 <= time < 16 else float(commit >= 5)
+
+    assert play(32, [in_outage]).answers == [culprit(5)]
 
 
 def test_the_ends_are_checked_before_anything_is_searched():

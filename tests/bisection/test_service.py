@@ -90,8 +90,33 @@ def test_a_range_is_called_a_range_and_an_added_test_has_a_culprit(bench):
     bench.work(host)
     found = bench.read(started)
     (hidden,) = found["ranges"]
-    assert culprits(found) == {"r6": ["scan"]}
+    assert (culprits(found), found["culprits"][0]["added_count"]) == ({"r6": ["scan"]}, 1)
+    assert "does not run 1 of them" in bench.service.http.get(f"/fleet/bisections/{found['id']}").text
     assert (hidden["tests"], [one["revision"] for one in hidden["commits"]]) == (["gemm"], ["r2", "r3", "r4"])
+
+
+def test_a_failure_of_another_kind_that_was_mended_frames_no_commit(bench):
+    def result(test, commit):
+        return (
+            "FAIL got 1, expected 2"
+            if 1 <= commit < 5
+            else "FAIL double free or corruption"
+            if commit >= 6
+            else "PASS"
+        )
+
+    host, started = joined(bench, result=result), bench.start(bench.regress(), tests=["scan"])
+    bench.work(host)
+    found = bench.read(started)
+    assert (culprits(found), found["culprits"][0]["added_count"]) == ({"r6": ["scan"]}, 0)
+
+
+@on_sqlite
+def test_a_run_that_stopped_at_an_import_is_bisected_since_the_run_before(bench):
+    joined(bench)
+    bench.history.main(2)
+    started = bench.start(bench.history.main(LAST, {"module": "UNRESOLVED"}, tests=["module"]))
+    assert (started["good"], started["test_count"]) == ("r2", 1)
 
 
 @on_sqlite

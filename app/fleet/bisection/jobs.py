@@ -12,6 +12,7 @@ from app.errors import NotFound
 from app.fleet.devices import fits, visible_devices
 from app.models import Bisection, Device, Job, JobState, Purpose
 from app.selection.lanes import model_of
+from app.selection.revisions import is_hash, is_same_commit
 from app.tasks.queue import TaskKind, request_task
 
 
@@ -25,6 +26,11 @@ def lock_bisection(db: Transaction, bisection_id: int) -> Bisection | None:
     """Before any of its jobs, so that each step is taken once."""
     query = select(Bisection).filter_by(id=bisection_id).with_for_update(of=Bisection)
     return db.scalar(query.execution_options(populate_existing=True))
+
+
+def begins_at_fork(bisection: Bisection) -> bool:
+    """The good end is none of the bad end's first parents, as on a branch that has merged main."""
+    return is_hash(bisection.good) and not is_same_commit(bisection.commits[0]["revision"], bisection.good)
 
 
 def request_step(db: Transaction, bisection_id: int, after: timedelta = timedelta()) -> None:

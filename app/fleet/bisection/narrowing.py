@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from app.domain.tries import Tries
@@ -18,7 +19,7 @@ LIKELY, SURE = 0.9, 0.999
 ABSENT = Tries(0, 25)
 # In one span. Past that, only the edges of the stretch that cannot be tested are looked for.
 MOST_UNTESTABLE = 10
-# So few are tried a second time, since a build may fail for a passing reason.
+# So few are tried a second time, and of more one is, since builds may fail for a passing reason.
 FEW_UNTESTABLE = 2
 
 
@@ -52,12 +53,13 @@ def narrow(trials: Sequence[Trial], device: str, reverts: Reverts) -> Standing:
         return Standing(span, Step(doubtful, repeat))
 
     untestable = Counter(trial.position for trial in trials if trial.position not in tested)
-    if (inside := _inside(span, untestable)) is not None:
-        return Standing(span, Step(inside, repeat))
-    # If the test works again where this change was undone, a later commit broke it anew.
-    undone = {one for commit in range(span.good + 1, span.bad + 1) for one in reverts.get(commit, ())}
-    if is_steady and (untried := undone - {trial.position for trial in trials}):
-        return Standing(span, Step(max(untried), repeat))
+    # If the test works again at some later commit, one after that broke it anew.
+    turn = _turn_of_cause(span, testing) if is_steady else None
+    for unsearched in filter(None, (turn, span)):
+        if (inside := _inside(unsearched, untestable)) is not None:
+            return Standing(span, Step(inside, repeat))
+    if is_steady and (undone := _undone(span, reverts, tested, untestable)) is not None:
+        return Standing(span, Step(undone, repeat))
     ends = [end for end in (span.good, span.bad) if tested[end].total]
     unconfirmed = _unconfirmed(ends, testing, device)
     if unconfirmed is None and probability >= SURE:
@@ -65,6 +67,20 @@ def narrow(trials: Sequence[Trial], device: str, reverts: Reverts) -> Standing:
     return Standing(
         span, Step(doubtful if unconfirmed is None else unconfirmed, max(repeat, CONFIRMING_TRIES))
     )
+
+
+def _turn_of_cause(span: Span, testing: Sequence[Trial]) -> Span | None:
+    """Where another failure gives way to the bad end's. If the one was mended first, that lies between."""
+    last = max((one.position for one in testing if one.fails_otherwise and one.tries), default=0)
+    later = [one.position for one in testing if one.position > last]
+    return Span(last, min(later)) if last >= span.bad and later else None
+
+
+def _undone(span: Span, reverts: Reverts, tested: Container[int], untestable: Counter[int]) -> int | None:
+    """The latest untried commit that undoes one of the span's, or the next after it that may build."""
+    undoing = {one for commit in range(span.good + 1, span.bad + 1) for one in reverts.get(commit, ())}
+    nearest = (next(one for one in count(position) if one not in untestable) for position in undoing)
+    return max((position for position in nearest if position not in tested), default=None)
 
 
 def _absence_resolved(trials: Sequence[Trial]) -> list[Trial]:
@@ -105,8 +121,9 @@ def _inside(span: Span, untestable: Counter[int]) -> int | None:
     if len(broken) >= MOST_UNTESTABLE:
         untried = [position for position in untried if not broken[0] < position < broken[-1]]
     if not untried:
-        once = (position for position in broken if untestable[position] == 1)
-        return next(once, None) if len(broken) <= FEW_UNTESTABLE else None
+        once = [position for position in broken if untestable[position] == 1]
+        is_worth_it = once and (len(broken) <= FEW_UNTESTABLE or once == broken)
+        return once[len(once) // 2] if is_worth_it else None
     # Commits that do not build come in stretches, and a long one may well be longer.
     reach = 2 + broken[-1] - broken[0]
 

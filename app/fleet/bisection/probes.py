@@ -1,9 +1,12 @@
 """Takes in what a bisection's jobs send, and gives it to the search as trials."""
 
 import math
+from collections import defaultdict
 from collections.abc import Container, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
+import xxhash
 from sqlalchemy import select
 
 from app.access.visibility import visible
@@ -45,6 +48,7 @@ class Attempt(NamedTuple):
     tries: list[Tries]
     # The places, in that list, of those that failed with a compile error.
     uncompiled: list[int]
+    causes: list[int]  # as a probe keeps them
     message: str | None
     error: str | None
     # Empty unless a metric was asked for.
@@ -55,6 +59,7 @@ def read_attempt(upload: Upload, report: Report, names: Sequence[str], metric: s
     """A command may run more than it was asked for. The rest is passed over."""
     places = {name: place for place, name in enumerate(names)}
     tries, uncompiled, message = [Tries()] * len(names), [], None
+    causes = [0] * len(names)
     values: list[float | None] = [None] * len(names) if metric else []
     for row, name in enumerate(report.names):
         if (place := places.get(name)) is None:
@@ -66,9 +71,10 @@ def read_attempt(upload: Upload, report: Report, names: Sequence[str], metric: s
         if status in FAILING:
             found = diagnose(status, report.logs.get(row, ""), report.messages.get(row, ""), name)
             message = message or found.message
+            causes[place] = xxhash.xxh32_intdigest(found.signature.encode(errors="replace"))
             uncompiled += [place] * (found.category is Category.COMPILE_ERROR)
     error = upload.error or _why_unfinished(upload, report, places)
-    return Attempt(tries, uncompiled, message, error, values)
+    return Attempt(tries, uncompiled, causes, message, error, values)
 
 
 def _value(report: Report, row: int, reported: str | None) -> float | None:
@@ -97,7 +103,7 @@ def take_attempt(db: Transaction, upload: Upload, attempt: Attempt) -> None:
     if probe.lease != job.lease:  # what a lost worker sent does not count
         probe.lease, probe.attempts, probe.error, probe.message = job.lease, [], None, None
         probe.tries = probe.failed_tries = [0] * len(probe.tests)
-        probe.uncompiled, probe.measured = [], []
+        probe.uncompiled, probe.causes, probe.measured = [], [], []
     if upload.attempt in probe.attempts:
         return
     probe.attempts = [*probe.attempts, upload.attempt]
@@ -106,6 +112,7 @@ def take_attempt(db: Transaction, upload: Upload, attempt: Attempt) -> None:
         old + new.failed for old, new in zip(probe.failed_tries, attempt.tries, strict=True)
     ]
     probe.uncompiled = sorted({*probe.uncompiled, *(probe.tests[place] for place in attempt.uncompiled)})
+    probe.causes = [old or new for old, new in zip_longest(probe.causes, attempt.causes, fillvalue=0)]
     probe.measured = [*probe.measured, attempt.values] if attempt.values else []
     probe.error, probe.driver = probe.error or attempt.error, upload.driver
     probe.message = probe.message or (attempt.message or "").replace("\0", "") or None
@@ -171,7 +178,12 @@ def _outcomes(probe: Probe, unbuilt: set[int]) -> list[Tries | None]:
 def histories_of(db: Transaction, bisection: Bisection) -> list[list[Trial]]:
     """In the order of its tests."""
     trials: dict[int, list[Trial]] = {test: [] for test in bisection.tests}
+    looked_for = defaultdict[int, set[int]](set)  # the bad end is probed first
     for probe, outcomes in outcomes_of(db, bisection):
+        causes = dict(zip(probe.tests, probe.causes, strict=False))
         for test, tries in zip(probe.tests, outcomes, strict=False):
-            trials[test].append(Trial(probe.position, probe.job.device or "", tries))
+            if (cause := causes.get(test)) and probe.position == len(bisection.commits) - 1:
+                looked_for[test].add(cause)
+            differs = bool(cause and looked_for[test]) and cause not in looked_for[test]
+            trials[test].append(Trial(probe.position, probe.job.device or "", tries, differs))
     return list(trials.values())

@@ -4,7 +4,8 @@ from app.fleet.bisection.trials import Reason
 
 _FAILURE_TEXTS = {
     Reason.NOT_REPRODUCED: "The failure did not come again at the bad end. It may need the run's own "
-    "device or driver, or tests that ran before it, or be very rare.",
+    "device or driver, or tests that ran before it, or be very rare. Uncommitted changes on the "
+    "worker's host may also hide it.",
     Reason.FAILS_AT_GOOD: "It now fails at the good end too, so no commit of this range did it. Look at what "
     "else has changed: the driver, the toolchain or the card.",
     Reason.DEVICE: "One device fails it at both ends, and another not even at the bad end. That card, its "
@@ -24,5 +25,13 @@ _SLOWDOWN_TEXTS = dict.fromkeys((Reason.NOT_REPRODUCED, Reason.FAILS_AT_GOOD, Re
 }
 
 
-def text_of(reason: Reason, is_slowdown: bool) -> str:
+_FAILS_AT_FORK = (
+    "It fails already where this branch left the good end's history. Bisect it again, with a later commit of "
+    "the branch as the good end, such as its merge of main."
+)
+
+
+def text_of(reason: Reason, is_slowdown: bool, begins_at_fork: bool) -> str:
+    if reason is Reason.FAILS_AT_GOOD and begins_at_fork and not is_slowdown:
+        return _FAILS_AT_FORK
     return (_SLOWDOWN_TEXTS if is_slowdown else _FAILURE_TEXTS)[reason]

@@ -70,17 +70,19 @@ def draft(db: Transaction, request: BisectionRequest, author: str) -> Bisection:
     if request.is_of_slowdown:
         good = GoodEnd(full_hash(db, run.target.suite, request.good)) if request.good else good
         return _of_slowdown(db, run, slowed_in(db, run, request, judgement), good, author)
+    good = good if judgement else _run_before(db, run)
     if request.tests:
         tests = _named(db, run, request.tests)
-    elif request.good and not judgement:
+    elif (request.good or good.revision) and not judgement:
         tests = results_of(db, run.id).failing
     else:
         tests = (new - judgement.excused_as_flaky or new) if judgement else new
     if not tests:
-        raise BadInput(f"Run {run.id} has no new failures. To bisect older ones, name them in `tests`.")
+        lost = "" if run.complete else " It is incomplete, but a test that has no result cannot be bisected."
+        raise BadInput(f"Run {run.id} has no new failures.{lost} To bisect older ones, name them in `tests`.")
     if request.good:
         good = GoodEnd(full_hash(db, run.target.suite, request.good))
-    elif tests - new and is_main(run.target.suite.project, run.branch):
+    elif judgement and tests - new and is_main(run.target.suite.project, run.branch):
         good = _last_good(db, run, tests - new)
     return bisection_of(run, Regression(tests, good), author)
 
@@ -134,6 +136,13 @@ def _named(db: Transaction, run: Run, names: list[str]) -> BitMap:
         if number < 0 or number not in failed:
             raise BadInput(f"No test named {clip(name)!r} fails in run {run.id}.")
     return BitMap(numbers.tolist())
+
+
+def _run_before(db: Transaction, run: Run) -> GoodEnd:
+    """For a run that has no base, since it shares no test with any: its runner stopped at an import, say."""
+    earlier = [Run.target_id == run.target_id, on_branch([run.target.suite]), Run.revision != run.revision]
+    query = select(Run.revision, Run.revision_time).where(*earlier, Run.revision_time <= run.revision_time)
+    return GoodEnd(*db.execute(query.order_by(Run.revision_time.desc()).limit(1)).first() or [None])
 
 
 def _last_good(db: Transaction, run: Run, tests: BitMap) -> GoodEnd:

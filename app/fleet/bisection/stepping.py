@@ -10,7 +10,7 @@ from app.db.database import Database, Transaction
 from app.errors import Conflict
 from app.fleet.barring import refuse_if_barred
 from app.fleet.bisection.groups import groups_of
-from app.fleet.bisection.jobs import able_devices, add_job, get_bisection, lock_bisection
+from app.fleet.bisection.jobs import able_devices, add_job, begins_at_fork, get_bisection, lock_bisection
 from app.fleet.bisection.probes import histories_of
 from app.fleet.bisection.reverts import reverts_among
 from app.fleet.bisection.search import Devices, plan
@@ -108,9 +108,12 @@ def _queue_next(
 
 
 def _queue_probe(db: Transaction, bisection: Bisection, jobs: Sequence[Job], devices: Devices) -> bool:
-    reverts = reverts_among([commit["subject"] for commit in bisection.commits])
-    planned = plan(len(bisection.commits), histories_of(db, bisection), devices, reverts)
-    bisection.groups = groups_of(db, bisection, planned)
+    histories, reverts = (
+        histories_of(db, bisection),
+        reverts_among(bisection.commits, begins_at_fork(bisection)),
+    )
+    planned = plan(len(bisection.commits), histories, devices, reverts)
+    bisection.groups = groups_of(db, bisection, planned, histories)
     if (wanted := planned.probe) and _is_free_for(wanted.device, jobs):
         numbers, named = (
             [bisection.tests[test] for test in wanted.tests],

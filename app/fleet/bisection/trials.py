@@ -15,6 +15,7 @@ class Trial(NamedTuple):
     device: str
     # None if the commit could not be tested. With no tries, the test is absent, skipped or expected to fail.
     tries: Tries | None
+    fails_otherwise: bool = False  # than at the bad end
 
     @property
     def is_mixed(self) -> bool:

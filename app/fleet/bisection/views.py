@@ -13,6 +13,7 @@ from app.analysis.timing.metrics import reported_as, unit_in_run
 from app.db.database import Transaction
 from app.domain.fields import RunKind
 from app.domain.tries import Tries
+from app.fleet.bisection.jobs import begins_at_fork
 from app.fleet.bisection.probes import outcomes_of, values_of
 from app.fleet.bisection.reasons import text_of
 from app.fleet.bisection.trials import Reason, Span
@@ -56,6 +57,8 @@ class Culprit(Group, Commit):
     # Where the tests were confirmed not to fail, or not to be slow.
     parent: str
     position: int
+    # How many of the tests the parent does not run: they are new or renamed, or it skips them.
+    added_count: int
 
 
 @dataclass
@@ -162,13 +165,16 @@ def summary_of(
         measured = [Measured(*levels[number]) for number in shown if levels]
         shared = [name for _, name in named], [one for one, _ in named], len(group["tests"]), measured
         if reason := group.get("reason"):
-            text = text_of(Reason(reason), is_slowdown=bool(bisection.metric))
+            text = text_of(Reason(reason), bool(bisection.metric), begins_at_fork(bisection))
             unexplained.append(Unexplained(*shared, Reason(reason), text))
             continue
         span = Span(*group["span"])
         good, bad = (Commit(**commits[end]) for end in span[:2])
         if group["is_final"] and span.names_culprit:
-            culprits.append(Culprit(bad.revision, bad.subject, bad.author, *shared, good.revision, span.bad))
+            added = sum(only_test in (None, test) for test in group.get("added", ()))
+            culprits.append(
+                Culprit(bad.revision, bad.subject, bad.author, *shared, good.revision, span.bad, added)
+            )
             continue
         listed = [Commit(**one) for one in commits[span.good + 1 : span.bad + 1][:LISTED_COMMITS]]
         found = Range(
