@@ -136,6 +136,18 @@ def test_cases_are_explained_without_their_parents(service, faults, expected):
     assert pieces(explained(service, kernels(*faults))) == expected
 
 
+@pytest.mark.parametrize(("fault", "expected"), [("bf16", [("bf16", 6)]), ("pack", [("", 24)])])
+def test_a_family_with_widths_of_its_own_is_not_split_by_them(service, fault, expected):
+    own = [
+        f"test_pack::test_{op}[{dtype}x{width}]"
+        for op in ("in", "out")
+        for dtype in ("i16", "f16", "bf16", "f32")
+        for width in (2, 4, 8)
+    ]
+    results = grid(lambda name: False) | {name: "FAIL" if fault in name else "PASS" for name in own}
+    assert pieces(explained(service, results)) == expected
+
+
 def test_a_lone_case_is_shown_against_its_siblings(service):
     [found] = explained(service, kernels("global /bf16x8."))
     assert found["summary"] == (

@@ -33,6 +33,7 @@ LETTERS = {
     "j": ("fail", traceback(ADDRESS, "x.cuda()", "ops.py:11: RuntimeError"), 0.003),
     "J": ("fail", traceback(ADDRESS, "y.cuda()", "ops.py:12: RuntimeError"), 0.003),
     "S": ("error", traceback(ADDRESS, "empty_cache()", "conftest.py:5: RuntimeError"), 0.1),
+    "R": ("fail", traceback(ADDRESS, "x.cuda()", "ops.py:11: RuntimeError"), 0.07),
     "E": ("xfail", "", 0.05),
     "f": ("fail", ADDRESS, None),
     "M": ("fail", traceback(NO_MEMORY, "kept.append(big())", "ops.py:55: OutOfMemoryError"), 0.4),

@@ -7,6 +7,12 @@ from tests.databases import on_sqlite
 
 OK = "." * 22
 
+
+def akin_name(place):
+    """The tests at 22 and 45 are cases of one function."""
+    return f"test_ops::test_filter[{place}]" if place in (22, 45) else pytest_name(place)
+
+
 # A story, and the number of victims by the place of each suspect.
 CASCADES = {
     "one process": (OK + "A" + "a" * 30, {22: 30}),
@@ -21,6 +27,9 @@ CASCADES = {
     "two processes, each with its own fault": (OK + "A" + "a.." * 5 + "I" + "ai." * 8, {22: 13, 38: 8}),
     "other processes pass while the fault is reported": (OK + "I" + OK * 3 + "jJ." * 9, {22: 18}),
     "and one of them meets another fault": (OK + "I" + OK * 3 + "A" + "ai" * 6, {22: 6, 89: 6}),
+    "and its next case first works out a reference": (OK + "I" + OK + "R" + "i" * 9, {22: 10}, akin_name),
+    "a victim works long before its first call": (OK + "I" + "ji" * 5 + OK + "R" + "i" * 9, {22: 20}),
+    "a quick victim fails at a line of its own": (OK + "I" + "i" * 9 + OK + "J" + "j" * 9, {22: 19}),
     "a lone fault of another kind before": (OK + "I" + OK + "A" + "a" * 9, {45: 9}),
     "a new process after each": (OK + "A" + "a" * 9 + OK + "A" + "a" * 12, {22: 9, 54: 12}),
     "the same, with no times or places": (OK + "f" * 10 + OK + "f" * 13, {22: 9, 54: 12}),
@@ -60,11 +69,13 @@ INDEPENDENT = {
     "a broken header": (OK + "C" * 40,),
     "a lone fault": (OK + "I" + OK,),
     "lone faults, each with its own time": (OK + ("I" + OK) * 4,),
+    "some of the last function's cases take their time to fault": (OK + "..." + "III",),
     "two at the end": (OK + "ff",),
     "one type faults, each in its own process": (OK + "." * 19 + "I..." * 20,),
     "one function faults, each in its own process": (OK + "..IIII" + OK,),
     "and that function is the last": (OK + "..IIII",),
     "the largest size needs too much memory": (OK + "." * 21 + "m..." * 20,),
+    "memory was short long before": (OK + "..mmmm" + OK + ":" + "m" * 12,),
     "two neighbouring functions are refused": ("." * 24 + "d" * 8 + OK,),
     "the last kernels ask too much": (OK + "o" * 18,),
     "the last modules are broken": ("." * 20 + "p" * 40,),

@@ -10,6 +10,7 @@ WORDINGS = {
         "CudaAPIError: [700] Call to cuStreamSynchronize results in UNKNOWN_CUDA_ERROR",
         "Error: no swap chain (HRESULT=0xffffffff887a0006)",
         "cudaStreamSynchronize(s) returned 719",
+        "Expected equality of these values: cudaFree(p) Which is: 700 cudaSuccess Which is: 0",
         "Error: command buffer 2 failed with status 5",
     ],
     Category.OUT_OF_MEMORY: [

@@ -75,7 +75,9 @@ class TypeSplitter:
         leads = self._in_families(rest, executed - (failing - rest), is_only_fault=not in_suite)
         found = _joined([*in_suite, *((lead.blamed, lead.tests) for lead in leads)])
         found = _joined(self._sharpened(blamed, tests, failing, executed) for blamed, tests in found)
-        return [self._piece(blamed, tests, failing, executed) for blamed, tests in found]
+        found = _joined(self._blunted(blamed, tests, failing, executed) for blamed, tests in found)
+        pieces = (self._piece(blamed, tests, failing, executed) for blamed, tests in found)
+        return [piece for piece in pieces if piece.contrast and piece.contrast.shows_a_difference]
 
     def _in_families(self, failing: BitMap, executed: BitMap, is_only_fault: bool) -> list[_Lead]:
         if not (typed := failing & self._typed) or len(failing) == len(executed):
@@ -195,12 +197,31 @@ class TypeSplitter:
         near = union(map(self._under, self._families(tree, self._alike(shared, alike), alike))) & alike
         return blamed | exact_fit(tests, near, others), tests
 
+    def _blunted(
+        self, blamed: Blamed, tests: BitMap, failing: BitMap, executed: BitMap
+    ) -> tuple[Blamed, BitMap]:
+        """Drops the width, or else the type, where the family fails at every other one too."""
+        if len(blamed) > 1:
+            _, near = self._surroundings(blamed, tests, failing, executed)
+            for name in self._members:
+                if tests < self._alike(alone := {name: blamed[name]}, near) <= failing:
+                    return alone, tests
+        return blamed, tests
+
+    def _surroundings(
+        self, blamed: Blamed, tests: BitMap, failing: BitMap, executed: BitMap
+    ) -> tuple[list[Branch], BitMap]:
+        """The families that show the tests' type to matter, and all that ran in them."""
+        alike = self._alike(blamed, executed)
+        telling = alike - (failing - tests)
+        tree = NameTree(self._catalog.names, tests, after_words)
+        families = self._families(tree, telling, telling | (executed - alike))
+        return families, union(map(self._under, families)) & executed
+
     def _piece(self, blamed: Blamed, tests: BitMap, failing: BitMap, executed: BitMap) -> Piece:
         alike = self._alike(blamed, executed)
         telling, others = alike - (failing - tests), executed - alike
-        tree = NameTree(self._catalog.names, tests, after_words)
-        families = self._families(tree, telling, telling | others)
-        near = union(map(self._under, families)) & executed
+        families, near = self._surroundings(blamed, tests, failing, executed)
         contrast = Contrast(
             families=[] if executed & self._typed <= near else [family_name(one.prefix) for one in families],
             such_tests=near.intersection_cardinality(telling),

@@ -29,6 +29,10 @@ class Contrast:
     others: int
     others_failing: int
 
+    @property
+    def shows_a_difference(self) -> bool:
+        return not self.others or self.others_failing < self.others
+
 
 @dataclass
 class Explanation:

@@ -194,13 +194,26 @@ class Burst:
         return usual(place_of(text) for one, text in self._logs.items() if one != self.first)
 
     @cached_property
-    def _first_place(self) -> str | None:
+    def later_places(self) -> set[str]:
+        return set(filter(None, (place_of(text) for one, text in self._logs.items() if one != self.first)))
+
+    @cached_property
+    def first_place(self) -> str | None:
         return place_of(self._logs.get(self.first, ""))
 
     @property
     def first_got_further(self) -> bool:
-        """The others all fail at one call, which the first got past."""
-        return self._first_place is not None and self.usual_place not in (None, self._first_place)
+        """The others, or the next cases of its own test, all fail at one call, which the first got past."""
+        place = self.usual_place
+        if place is None and len(set(map(function_of, self.trace.names(self.members[:3])))) == 1:
+            place = usual(place_of(self._logs.get(one, "")) for one in self.later[:2])
+        return self.first_place is not None and place not in (None, self.first_place)
+
+    @property
+    def first_is_outlasted(self) -> bool:
+        """It is quick, or not the slowest. False if there are no times."""
+        seconds, later = self._durations.get(self.first), self._later_seconds
+        return seconds is not None and bool(later) and (seconds < later[-1] or not self.is_slow(self.first))
 
     @property
     def first_has_own_cause(self) -> bool:
@@ -222,8 +235,7 @@ class Burst:
 
     @property
     def first_fails_like_a_victim(self) -> bool:
-        others = (place_of(text) for one, text in self._logs.items() if one != self.first)
-        return not self.first_differs and self._first_place is not None and self._first_place in others
+        return not self.first_differs and self.first_place in self.later_places
 
     @property
     def first_had_not_launched(self) -> bool:
@@ -231,7 +243,7 @@ class Burst:
         if self.first_fails_like_a_victim:
             return self._was_preparing(self.first)
         next_place = place_of(self._logs.get(self.later[0], ""))
-        is_past = self.symptom.harm is Harm.FAULT and self._first_place not in (None, next_place)
+        is_past = self.symptom.harm is Harm.FAULT and self.first_place not in (None, next_place)
         return is_past and all(map(self._was_preparing, self.members[:2]))
 
     def _was_preparing(self, position: int) -> bool:

@@ -7,6 +7,7 @@ from app.analysis.runs.cascades.blame import Found, blame, by_process, failed_be
 from app.analysis.runs.cascades.burst import (
     FEWEST_FAILURES,
     Burst,
+    function_of,
     shared_words,
     usual,
 )
@@ -31,10 +32,11 @@ def find_cascades(trace: Trace) -> list[Found]:
     cascades: list[tuple[Burst, list[int]]] = []
     loose: Sequence[int] = ()  # the burst before, if it is no cascade's
     for members in _bursts(trace, harmed):
-        whole, loose = _with_its_start(trace, loose, members), ()
+        whole = _with_its_start(trace, loose, members)
+        may_begin, loose = not _lacked_memory_before(trace, loose, whole), ()
         if cascades and _continues(cascades[-1][0], Burst(trace, whole)):
             cascades[-1][1].extend(whole)
-        elif _is_cascade(burst := _without_strays(trace, whole), len(harmed)):
+        elif may_begin and _is_cascade(burst := _without_strays(trace, whole), len(harmed)):
             cascades.append((burst, list(burst.members)))
         else:
             loose = whole
@@ -74,8 +76,20 @@ def _with_its_start(trace: Trace, loose: Sequence[int], members: Sequence[int]) 
     joined = Burst(trace, [*loose, *alike])
     if start.harm is not Harm.FAULT or len(joined.members) < FEWEST_FAILURES or not joined.first_stands_out:
         return members
-    has_own_start = len(alike) >= FEWEST_FAILURES and Burst(trace, alike).first_differs
+    has_own_start = len(alike) >= FEWEST_FAILURES and _begins_anew(Burst(trace, alike), joined)
     return members if has_own_start and alike[0] not in further_suspects(joined) else [*loose, *members]
+
+
+def _lacked_memory_before(trace: Trace, loose: Sequence[int], members: Sequence[int]) -> bool:
+    """Then no test here took it, whichever did."""
+    harms = {trace.symptoms[one].harm for one in (*loose, members[0])}
+    return len(loose) >= FEWEST_FAILURES and harms == {Harm.NO_MEMORY}
+
+
+def _begins_anew(burst: Burst, earlier: Burst) -> bool:
+    """Not if its first is another case of the earlier one's test, which did not get as far."""
+    is_akin = len({function_of(burst.trace.name(one.first)) for one in (burst, earlier)}) == 1
+    return burst.first_differs and not (is_akin and burst.first_place != earlier.first_place)
 
 
 def _without_strays(trace: Trace, members: Sequence[int]) -> Burst:
@@ -96,7 +110,9 @@ def _continues(cascade: Burst, burst: Burst) -> bool:
         return False
     if burst.symptom.kernel_fault not in {None, *(one.kernel_fault for one in cascade.symptoms)}:
         return False
-    if len(burst.members) >= FEWEST_FAILURES and burst.first_stands_out:
+    # A victim may work for long before its first call, but others do so too, or failed at its line.
+    is_new = burst.first_place not in cascade.later_places and not burst.first_is_outlasted
+    if len(burst.members) >= FEWEST_FAILURES and burst.first_stands_out and is_new:
         return False
     return not cascade.is_dense or cascade.first_differs
 
@@ -111,7 +127,11 @@ def _is_cascade(burst: Burst, alike: int) -> bool:
     if not burst.passes_before:  # an outage, unless the very first test can be seen to have done it
         return bool(burst.symptom.kernel_fault) and not is_isolated and burst.first_got_further
     if harm is Harm.FAULT and burst.lasts and not is_isolated:
-        return burst.spreads or burst.first_differs or not burst.is_explained_by_names
+        return (
+            burst.spreads
+            or burst.first_differs
+            or not (burst.is_explained_by_names or burst.later_do_their_work)
+        )
     if not (_has_fault(burst) or harm is Harm.NO_MEMORY or burst.is_dense):
         return burst.spreads and burst.later_fail_at_once and burst.first_stands_out
     if (burst.is_dense or count >= FEWEST_DOUBTFUL or _has_fault(burst)) and burst.first_stands_out:
