@@ -11,6 +11,7 @@ WORDINGS = {
         "Error: no swap chain (HRESULT=0xffffffff887a0006)",
         "cudaStreamSynchronize(s) returned 719",
         "Expected equality of these values: cudaFree(p) Which is: 700 cudaSuccess Which is: 0",
+        "D3D: Device removal has been triggered",
         "Error: command buffer 2 failed with status 5",
     ],
     Category.OUT_OF_MEMORY: [
@@ -23,6 +24,7 @@ WORDINGS = {
     Category.MISSING_TOOL: [
         "LINK : fatal error LNK1181: cannot open input file 'cublas.lib'",
         "timeout: failed to run command 'scan': No such file or directory",
+        "ImportError: Requires lanes >= 2",
         "Error: no Fortran compiler was found",
         "a.mlir:4:1: error: Couldn't find the `ptxas` binary.",
         "Can't exec scan: No such file or directory at run.pl line 2.",
@@ -58,6 +60,7 @@ WORDINGS = {
         "wanted 0x12 but read 0x00",
         "Value of: AllFinite(out)",
         "out[1] is not finite",
+        "Validation error in output 0 on line 7",
         "drift 2.5% is above the 2% tolerance",
         "checksum: device 0x60 vs host 0xc9",
         "scan_test.go:9: At(2): got: {0 0}, want: {4 7}",
