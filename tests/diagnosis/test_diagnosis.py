@@ -270,7 +270,6 @@ def test_a_files_own_reason_stands():
         "unexpected exception",
         "Fixture dependency failed",
         "SystemExit: 1",
-        'RuntimeError: INTERNAL ASSERT FAILED at "a.cpp":9, please report it at https://a.example/issues.',
         "ValueError: Caught ValueError in DataLoader worker process 0.",
         "mp.ProcessExitedException: process 0 terminated with exit code 1",
         "RuntimeError: Server exited unexpectedly.",

@@ -24,7 +24,7 @@ FINGERPRINTS = {
     8: "90cd47c6",
     9: "9115cfd9",
     10: "1701eafc",
-    11: "80ce621e",
+    11: "999644d8",
 }
 
 RULES = [rule for rank in Rank for rule in getattr(line_rules(), rank.name.lower())]

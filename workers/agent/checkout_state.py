@@ -1,6 +1,7 @@
 """What a checkout is like, and the git commands that make it so again."""
 
 import hashlib
+import shutil
 from functools import cached_property
 from pathlib import Path
 
@@ -58,6 +59,10 @@ class Worktree(Checkout):
         names = self.run("diff", "--name-only", "--no-renames", "--ignore-submodules", "-z", *selection, "--")
         return set(filter(None, names.split("\0")))
 
+    @property
+    def has_conflicts(self) -> bool:
+        return bool(self.ask("ls-files", "--unmerged"))
+
     def snapshot(self) -> str | None:
         """Its changes to tracked files, as a commit. It refuses what a commit cannot bring back."""
         for name, work in _UNFINISHED.items():
@@ -83,16 +88,17 @@ class Worktree(Checkout):
             aside = self.git_folder / ASIDE / name
             if (self.folder / name).is_file() and not aside.exists():
                 aside.parent.mkdir(parents=True, exist_ok=True)
-                (self.folder / name).rename(aside)
+                shutil.move(self.folder / name, aside)
 
     def bring_back_what_was_in_the_way(self) -> None:
         folder = self.git_folder / ASIDE
         for aside in [path for path in folder.rglob("*") if not path.is_dir()]:
-            if (place := self.folder / aside.relative_to(folder)).exists():
-                warn(f"{place} has been replaced. The earlier file is {aside}.")
+            place = self.folder / (name := aside.relative_to(folder))
+            if self.ask("ls-files", "--", f":(literal){name}"):
+                warn(f"{place} is a tracked file now. The earlier one is {aside}.")
             else:
                 place.parent.mkdir(parents=True, exist_ok=True)
-                aside.rename(place)
+                shutil.move(aside, place)
 
     def submodules(self) -> Submodules:
         paths = self.ask("submodule", "--quiet", "foreach", "--recursive", 'printf "%s\\0" "$displaypath"')

@@ -106,9 +106,10 @@ class Loan:
 
     def _clear_the_way(self, commit: str) -> None:
         """Or git would refuse to go there. It all comes back."""
-        if self.checkout.changed("HEAD") & self.checkout.changed("HEAD", commit):
-            self.checkout.run("reset", "--quiet", "--hard")
-        self.checkout.set_aside_what_is_in_the_way(commit)
+        checkout = self.checkout
+        if checkout.has_conflicts or checkout.changed("HEAD") & checkout.changed("HEAD", commit):
+            checkout.run("reset", "--quiet", "--hard")
+        checkout.set_aside_what_is_in_the_way(commit)
 
     def _note_arrival(self, before: State, wanted: Commit | None) -> bool:
         """False if it is elsewhere, although this suite's `prepare` has been seen to check revisions out."""
@@ -127,7 +128,9 @@ class Loan:
         record = self._record
         if now.changes in (None, record.kept, record.found and record.found.changes):
             return
-        record.kept, snapshot = now.changes, self.checkout.snapshot() or ""
+        if now == record.left and self.checkout.has_conflicts:
+            return  # git cannot keep those, which a `prepare` leaves whose merge has failed
+        snapshot, record.kept = self.checkout.snapshot() or "", now.changes
         if now == record.left and not record.builds_tidily:
             self.checkout.run("update-ref", "--create-reflog", BUILDS_CHANGES, snapshot)
         else:

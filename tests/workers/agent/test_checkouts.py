@@ -159,6 +159,17 @@ def test_a_merge_that_is_under_way_is_not_touched(source):
     assert source.state() == found
 
 
+def test_a_conflict_that_prepare_leaves_stops_neither_the_next_probe_nor_the_return(source):
+    found = source.state()
+    for _ in range(2):
+        with probing(source, 0):
+            source.git("checkout", "--detach", source.commits[0])
+            with pytest.raises(AssertionError):
+                source.git("cherry-pick", source.commits[2])
+    put_checkouts_back(source.config)
+    assert source.state() == found
+
+
 def test_a_submodule_gets_its_branch_and_its_changes_back(source):
     inner = Repository(source.folder / "lib")
     older, _ = (inner.commit(text, {"code": text, "notes": ""}) for text in ("old", "new"))
