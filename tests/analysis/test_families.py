@@ -31,6 +31,12 @@ COPIES = [
     name for kind in ("core", "dedicated", "sparse") for name in numbered(f"dEQP-VK.api.copy.{kind}.n{{}}", 9)
 ]
 SHUFFLES = numbered("dEQP-VK.subgroups.shuffle.compute.n{}", 12)
+BLITS, CLIP = numbered("dEQP-GLES3.functional.fbo.blit.rect.n{}", 9), "dEQP-GLES3.functional.clipping.wide"
+PRECISIONS = [
+    name
+    for op in ("pow", "tanh", "sin", "cos", "log")
+    for name in numbered(f"dEQP-VK.glsl.precision.{op}.n{{}}", 4)
+]
 WORKING = numbered("dEQP-VK.api.view.n{}", 30) + numbered("dEQP-VK.ssbo.layout.n{}", 30)
 
 
@@ -55,10 +61,31 @@ WORKING = numbered("dEQP-VK.api.view.n{}", 30) + numbered("dEQP-VK.ssbo.layout.n
             numbered("tests.ops::test_sum[{}-float]", 9) + numbered("tests.ops::test_abs[{}]", 40),
             [("tests.ops::test_sum", 3), ("tests.ops::test_sort", 2)],
         ),
+        (
+            [*BLITS, *numbered("dEQP-GLES3.functional.fbo.msaa.x4.n{}", 3), CLIP],
+            numbered("dEQP-GLES3.functional.fbo.color.n{}", 9),
+            [("dEQP-GLES3.functional.fbo.blit.rect", 9), ("dEQP-GLES3.functional.fbo.msaa.x4", 3), (CLIP, 1)],
+        ),
+        (
+            PRECISIONS[:8],
+            PRECISIONS[8:] + WORKING,
+            [("dEQP-VK.glsl.precision.pow", 4), ("dEQP-VK.glsl.precision.tanh", 4)],
+        ),
         (["case1", "case10", "case11"], ["case2"], [("case1", 1), ("case10", 1), ("case11", 1)]),
         ([], WORKING, []),
     ],
-    ids=["dEQP", "only failures", "unrelated", "piglit", "GoogleTest", "pytest", "nothing shared", "none"],
+    ids=[
+        "dEQP",
+        "only failures",
+        "unrelated",
+        "piglit",
+        "GoogleTest",
+        "pytest",
+        "a main part",
+        "whole parts",
+        "nothing shared",
+        "none",
+    ],
 )
 def test_failures_are_grouped_by_what_their_names_share(service, failing, passing, expected):
     run = upload(service, failing, passing)

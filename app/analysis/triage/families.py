@@ -1,7 +1,7 @@
 """A run's failures, grouped by what their names share."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import log
 from typing import NamedTuple
@@ -23,6 +23,8 @@ WHOLE = 0.9
 LONGER = 1.5
 # or if the failures gather in one part, by this much in the logarithm of their likelihood.
 GATHERED = 7
+# So is one that mostly works, if its failures are a few whole parts.
+FEW_PARTS = 4
 LISTED_WORDS = 4
 COMPARED_NAMES = 50
 
@@ -75,10 +77,29 @@ def _divide(tree: NameTree, names: Sequence[str], index: NameIndex, executed: Bi
     def narrowest(branch: Branch) -> Branch:
         return max(tree.narrowed(branch)) if branch.size > 1 else branch
 
-    def gathers(part: Branch, usual: float) -> bool:
-        if part.size == 1 or _surprise(part.size, 1 / usual) <= GATHERED:  # spares a search of the names
-            return False
-        return (ratio := rate(part) / usual) > 1 and _surprise(part.size, ratio) > GATHERED
+    def gain(branch: Branch, parts: Iterable[Branch]) -> int:
+        """The words that its parts' names add to its own. A test's own name says nothing of a family."""
+        own = _words_in(branch)
+        return sum(one.size * (_words_in(narrowest(one)) - own) for one in parts if not tree.is_leaf(one))
+
+    def gain_in_main_part(branch: Branch, parts: list[Branch]) -> int:
+        """A part with most of the failures may branch again at once, into families with far longer names."""
+        main = narrowest(max(parts, key=lambda one: one.size))
+        if 2 * main.size <= branch.size or tree.is_leaf(main) or has_words(branch):
+            return 0
+        return gain(main, (one for one in tree.branches_of(main) if one.size >= FEWEST_KIN))
+
+    def gathers(parts: list[Branch], usual: float) -> bool:
+        if len(parts) <= FEW_PARTS and usual < 1 / 2 and all(is_broken(one) for one in parts):
+            return True
+        # The first test spares a search of the names.
+        large = (one for one in parts if one.size > 1 and _surprise(one.size, 1 / usual) > GATHERED)
+        return any(
+            (ratio := rate(one) / usual) > 1 and _surprise(one.size, ratio) > GATHERED for one in large
+        )
+
+    def is_broken(part: Branch) -> bool:
+        return part.size >= FEWEST_KIN and rate(part) >= WHOLE
 
     def has_words(branch: Branch) -> bool:
         """Such as a typed test's name, which follows the number of its type."""
@@ -94,10 +115,8 @@ def _divide(tree: NameTree, names: Sequence[str], index: NameIndex, executed: Bi
             len(parts) == branch.size >= FEWEST_KIN and has_words(branch)
         ):
             return False
-        # A test's own name tells it from its neighbours, and says nothing of a family.
-        own = _words_in(branch)
-        gained = sum(one.size * (_words_in(narrowest(one)) - own) for one in parts if not tree.is_leaf(one))
-        return gained >= (LONGER - 1) * own * branch.size or any(gathers(one, usual) for one in parts)
+        lacking = (LONGER - 1) * _words_in(branch) * branch.size - gain(branch, parts)
+        return lacking <= 0 or gathers(parts, usual) or gain_in_main_part(branch, parts) >= lacking
 
     waiting = [tree.root] if tree.names else []
     overall = len(tree.names) / (len(executed) or 1)
