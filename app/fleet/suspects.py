@@ -110,10 +110,24 @@ def _check(view: RunView, chain: Chain) -> Check | None:
             strayed |= results.executed.intersect((asked[0] | asked[1]) - tests)
             differs += differences_of(view.run, run, job)
     alone, without = reruns
-    return Check(*_conclude(alone, without, strayed), alone, without, list(dict.fromkeys(differs)))
+    rival = _rival(view, without)
+    answer, text = _conclude(alone, without, strayed, rival)
+    if rival and answer not in ("waiting", "unknown"):
+        text += (
+            f" In that run, {rival.suspect.name} is the suspect of {plural(rival.victim_count, 'victim')}."
+        )
+    return Check(answer, text, alone, without, list(dict.fromkeys(differs)))
 
 
-def _conclude(alone: Rerun, without: Rerun, strayed: bool) -> tuple[Answer, str]:
+def _rival(view: RunView, without: Rerun) -> Cascade | None:
+    """One kernel's fault is often in several tests, of which the first hid the others among its victims."""
+    if not (without.run_id and without.failed):
+        return None
+    chains = RunView(view.db, without.run_id).chains
+    return describe_chain(view.tests, without.run_id, chains[0]) if chains else None
+
+
+def _conclude(alone: Rerun, without: Rerun, strayed: bool, rival: Cascade | None) -> tuple[Answer, str]:
     if any(one.state in UNDER_WAY for one in (alone, without)):
         return "waiting", "The suspect is being run alone, and its victims without it."
     if strayed:
@@ -125,11 +139,11 @@ def _conclude(alone: Rerun, without: Rerun, strayed: bool) -> tuple[Answer, str]
         return "unknown", f"The victims did not run{_why(without)}."
     ran = without.passed + without.failed
     rest = f" Another {without.not_run:,} did not run." if without.not_run else ""
-    if not without.passed:
-        return (
-            "cleared",
-            f"The victims fail without it too, so they have another cause or the device is still down.{rest}",
-        )
+    again = "It fails alone" if alone.passed + alone.failed == 1 else "The test after it fails again"
+    if not without.passed and not (rival and alone.failed):
+        why = "the first may have the same fault" if alone.failed else "they have another cause"
+        begins = f"{again}, but the" if alone.failed else "The"
+        return "cleared", f"{begins} victims fail without it too: {why}, or the device is still down.{rest}"
     victims = (
         f"{without.failed:,} of {plural(ran, 'victim')} still failed without it"
         if without.failed
@@ -142,7 +156,6 @@ def _conclude(alone: Rerun, without: Rerun, strayed: bool) -> tuple[Answer, str]
             "not_alone",
             f"{victims}, but it passes alone: the fault needs an earlier test too, or comes by chance.{rest}",
         )
-    again = "It fails alone" if alone.passed + alone.failed == 1 else "The test after it fails again"
     return "partly" if without.failed or without.not_run else "confirmed", f"{again}, and {victims}.{rest}"
 
 

@@ -68,6 +68,17 @@ def test_the_latest_check_gives_the_answer(service):
 
 
 @on_sqlite
+def test_a_second_culprit_among_the_victims_does_not_clear_the_first(service):
+    lab = Lab(service)
+    (without, _), check = lab.check("A" + "a" * 8, "A")
+    assert (check["answer"], check["text"][:14]) == ("partly", "It fails alone")
+    assert check["text"].endswith(f"{without[0]} is the suspect of 8 victims.")
+    _, check = lab.check("A" + "a" * 8, ".")
+    assert (check["answer"], without[0] in check["text"]) == ("cleared", True)
+    assert lab.check("a" * 9, "A")[1]["text"].startswith("It fails alone, but the victims fail without it")
+
+
+@on_sqlite
 def test_a_suspect_that_passed_is_run_with_the_test_after_it(service):
     (_, alone), check = Lab(service, "." * 22 + "i" * 9).check("." * 9, ".i")
     assert (set(alone), check["answer"]) == ({pytest_name(21), pytest_name(22)}, "confirmed")
