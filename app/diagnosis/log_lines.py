@@ -20,6 +20,8 @@ _LIT_FRAME = re.compile(
 )
 # An external shell traces its commands with +; lit before version 18 wrote them after $.
 _TRACED = re.compile(r'\n[+$] (?!"?:"? )(.+)')
+_TRACES = re.compile(r"(?:\n\++ \S.*){1,20}")
+_BEFORE_A_PROGRAM = " \t({!;|&=/\\`'\""
 # lit's own shell echoes a RUN line below its number. For an external one, it stands after or before it.
 _ECHOED = re.compile(
     r"^# RUN: at line \d+\n((?:(?!# |--$).*\n?)+)|^RUN: at line \d+: (.+)|^(?!# \| )(.+) # RUN: at line \d+$",
@@ -133,8 +135,16 @@ def run_lines(log: str) -> list[str]:
         reached = [script[number] for number in _REACHED.findall(log) if number in script]
         lines = reached or (list(script.values()) if len(script) == 1 else [])
     else:
-        lines = ["".join(groups) for groups in _ECHOED.findall(log)]
+        lines = [found[1] or found[2] or _from_its_program(found) for found in _ECHOED.finditer(log)]
     return [line for line in map(str.strip, lines or [failed_command(log).line or ""]) if line]
+
+
+def _from_its_program(echoed: re.Match[str]) -> str:
+    """If the command before ended its output without a line end, that output begins this line."""
+    line, traces = echoed[3], _TRACES.match(echoed.string, echoed.end())
+    programs = [trace.split()[1] for trace in traces[0].split("\n")[1:]] if traces else []
+    start = min((place for one in programs if (place := f"{line} ".find(f"{one} ")) >= 0), default=0)
+    return line if not start or line[start - 1] in _BEFORE_A_PROGRAM else line[start:]
 
 
 def tracker_of(log: str) -> str | None:

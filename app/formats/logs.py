@@ -7,6 +7,7 @@ MAX_LOG = 2**18  # characters
 GAP = "\n[... the middle of this log was left out ...]\n"
 _SIDE = (MAX_LOG - len(GAP)) // 2
 _MAX_LINE = 4096
+_RUN_LINE = "RUN: at line "  # as lit echoes it
 
 BUFFER_CHARS = 2**22
 MAX_CASE_CHARS = 2**25
@@ -23,6 +24,11 @@ def shorten(log: str) -> str:
     if len(log) <= MAX_LOG:
         return log
     head, tail = _ends(log)
+    if head < (last_command := log.rfind(_RUN_LINE)) < tail:
+        # It is the one that failed, so what it printed first is worth more than what the others did.
+        start = max(log.rfind("\n", 0, last_command) + 1, last_command - _MAX_LINE)
+        opening = log[:_MAX_LINE].rpartition("\n")[0] + GAP
+        return shorten(opening + log[start:])
     return log[:head] + GAP + log[tail:]
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from app.diagnosis.log_lines import missing_features, run_lines, tracker_of
+from app.formats.logs import MAX_LOG, shorten
 from tests.diagnosis.lit_logs import EMPTY_INPUT, command
 
 BUILD, PIPE = "cc a.c -o 'a b'", "env A=1 './a b' 2>&1 | sort |  FileCheck a.c"
@@ -21,6 +22,27 @@ BUILD, PIPE = "cc a.c -o 'a b'", "env A=1 './a b' 2>&1 | sort |  FileCheck a.c"
 )
 def test_run_lines_are_whole_and_end_with_the_one_that_failed(log):
     assert run_lines(log) == run_lines(log.replace("\n", "\r\n")) == [BUILD, PIPE]
+
+
+@pytest.mark.parametrize(
+    ("before", "line", "traces"),
+    [
+        ("Building...", "/bin/llc a | FileCheck a", "+ FileCheck a\n+ /bin/llc a"),
+        ("", "if grep x a; then false; fi", "+ grep x a\n+ false"),
+        ("", "X=$(cat a); test $X", "++ cat a\n+ X=\n+ test"),
+        ("", '"$CC" a | sort', "+ cc a\n+ sort"),
+    ],
+)
+def test_earlier_output_with_no_line_end_is_no_part_of_the_command(before, line, traces):
+    assert run_lines(f"Exit Code: 1\n\n--\n{before}{line} # RUN: at line 2\n{traces}\n") == [line]
+
+
+def test_a_long_log_keeps_the_command_that_failed_and_its_first_words():
+    noise = "one more lane\n" * 20_000
+    log = shorten(
+        f"Exit Code: 1\n\n--\n{BUILD} # RUN: at line 1\n{noise}{PIPE} # RUN: at line 2\nbad tile\n{noise}"
+    )
+    assert (run_lines(log), "bad tile" in log, len(log) <= MAX_LOG) == ([BUILD, PIPE], True, True)
 
 
 def test_without_run_lines_the_command_that_failed_will_do():
