@@ -33,7 +33,8 @@ def _text(found: BisectionSummary, site: str | None) -> str:
     for one in found.culprits:
         by = f" by {slack_code(one.author)}" if one.author else ""
         commit = f"{slack_code(short_revision(one.revision))} {slack_code(one.subject or 'no subject')}{by}"
-        added = f" (its parent does not run {one.added_count:,} of them)" if one.added_count else ""
+        which = "it" if one.test_count == 1 else f"{one.added_count:,} of them"
+        added = f" (its parent does not run {which})" if one.added_count else ""
         answers.append(f"• {commit} {did} {_tests(one)}{added}")
     for span in found.ranges:
         ends = slack_code(f"{short_revision(span.good)}..{short_revision(span.bad)}")

@@ -144,7 +144,8 @@ def _print_answers(found: "Json") -> None:
         say(f"Culprit: {_commit_line(culprit)}", "bold")
         _print_tests(culprit, found)
         if added := culprit.get("added_count"):
-            say(f"  Its parent does not run {added:,} of these, so the fault may be older than the test.")
+            which = "this test" if culprit["test_count"] == 1 else f"{added:,} of these"
+            say(f"  Its parent does not run {which}, so the fault may be older.")
     for span in found["ranges"]:
         why = (
             "no one commit made much of it" if span.get("is_gradual") else "some commits could not be tested"
