@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import islice
 
 from app.diagnosis.cleaning import in_place, plain
 from app.diagnosis.failures import MAX_SIGNATURE, NO_MESSAGE, diagnose, says_nothing
@@ -12,12 +13,14 @@ from app.domain.status import Status
 _FEWEST_WORDS = 3
 _LONGEST_GAP = 16  # words, as of a path or of the parts of a check that a signature leaves out
 _MOST_LINES = 40
+_LONGEST_LINE = 2000
 _FEWEST_IN_A_ROW = 8  # words. Different errors of one runtime begin with the same four or five
 _MOST_GUESSED_NAMES = 5  # each costs a search of all names
 # A size that is printed in another unit is only another number.
 _UNITS = frozenset({"b", "bytes", "kb", "kib", "mb", "mib", "gb", "gib", "tb", "tib"})
 _ERROR_NAME = re.compile(r"\b(?:[A-Z\d]+(?:_[A-Z\d]+){2,}|[a-z]+Error(?:[A-Z][a-z]+)+)\b")
 _WORD = re.compile(r"\b[A-Za-z_]\w*")
+_CUT_WORD = re.compile(r"\b[A-Za-z]{1,40}\.{3}$", re.MULTILINE)  # as pytest ends a line of its summary
 _MASKED = re.compile(r"<(?:path|test|operator|option|T)>|\bN\b")
 # A browser's search box turns line ends into spaces. These show where they were.
 _LOST_LINE_END = re.compile(
@@ -38,9 +41,13 @@ _PRINTED_NAMES = [
         r"Start +\d+: (.+)",
         r"\b((?:dEQP|KHR|GTF)-[\w.#-]*\w)",
         r"^test (\S+) \.\.\. ",  # Cargo
+        r"(?:^|Test )([\w-]+[@/][^\n,]+?)(?:,|: )(?i:fail|crash|timeout|flake|warn|pass|skip)\b",  # piglit
+        # FileCheck words every miss alike, so that only the file tells which is meant.
+        r"(?<!\S)(\S+):\d+:\d+: error: [\w-]+: (?:expected string|excluded string|is not on|is on the)",
         r"^\s*(?:[A-Z]{4,11}: )?((?:\S+ :: )+\S+|[^\s,]+)(?:,\w+(?:,[\d.]+)?)?\s*\Z",  # alone, or in a list
     )
 ]
+_CATCH2_HEADING = re.compile(r"(?:-{20,}\n)?(\S.*(?=\n)(?:\n +\S.*){0,6})(?:\n-{20}|\s*\Z)")
 _QUOTED = re.compile(r"""(['"`])\^?(.+?)\$?\1""")
 _FLAG_OR_PLACE = re.compile(r"^--?[\w-]+=|(?:(?::\d+){1,2}|#L\d+)?[.,:;]?$")
 _LIKE_A_NAME = re.compile(r"\w(?:[./_\[]|::| - )\w")
@@ -50,7 +57,7 @@ _SEPARATORS = re.compile(r"(?:\.py)?(?: ?:: ?|[./\\@])+")
 class PastedError:
     def __init__(self, text: str) -> None:
         text = text if "\n" in text else _LOST_LINE_END.sub("\n", text)
-        text = plain(text) if is_of_lit(text) else in_place(text)
+        text = _CUT_WORD.sub("", plain(text) if is_of_lit(text) else in_place(text))
         whole = diagnose(Status.FAIL, text, "", "")
         if whole.message.startswith(NO_MESSAGE):  # those are not the text's words
             whole = whole._replace(message="", signature="")
@@ -59,12 +66,18 @@ class PastedError:
         lines = [line for line in text.split("\n") if len(_words(line)) >= _FEWEST_WORDS][:_MOST_LINES]
         signatures = {whole.signature, *(diagnose(Status.FAIL, line, "", "").signature for line in lines)}
         self._signatures = {one for one in signatures if not says_nothing(one)}
+        self._signature = whole.signature
         self._error_names = set(_ERROR_NAME.findall(text))
         self._phrase, self._words = _words(_MASKED.sub(" ", whole.signature)), _words(text)
 
     @property
     def has_words(self) -> bool:
         return len(self._words) > 1
+
+    @property
+    def has_phrase(self) -> bool:
+        """Fewer words would be in too many lines."""
+        return len(self._phrase) >= _FEWEST_WORDS
 
     def meant(self, signatures: Sequence[str]) -> list[str]:
         """Those that it has, or is a part of. If it has none, also those whose words it holds."""
@@ -73,15 +86,30 @@ class PastedError:
         longer, within = [], []
         for signature in signatures:
             words = _words(_MASKED.sub(" ", signature))
-            if len(self._phrase) >= _FEWEST_WORDS and phrase in f" {' '.join(words)} ":
+            if self.has_phrase and phrase in f" {' '.join(words)} ":
                 longer.append(signature)
             words = words[:-1] if len(signature) >= MAX_SIGNATURE else words  # the last may be cut
-            if not same and len(words) >= _FEWEST_WORDS and vocabulary >= set(words) and self._holds(words):
+            may_hold = not same and len(words) >= _FEWEST_WORDS and vocabulary >= set(words)
+            if may_hold and _holds(self._words, words):
                 within.append(signature)
         return list(dict.fromkeys([*same, *sorted(within, key=len, reverse=True), *longer]))
 
+    def worded_the_same(self, signatures: Sequence[str]) -> list[str]:
+        """However short, as `assert 1 == 2` is; failing that, with other quotes or signs."""
+        same = [signature for signature in signatures if signature == self._signature]
+        return same or [
+            one for one in signatures if self._phrase and _words(_MASKED.sub(" ", one)) == self._phrase
+        ]
+
+    def is_in(self, log: str) -> bool:
+        """Whether one line of it has the error's words, in their order."""
+        if not all(map(log.lower().__contains__, self._phrase)):
+            return False
+        lines = (line for line in plain(log).lower().split("\n") if all(map(line.__contains__, self._phrase)))
+        return any(_holds(_words(line[:_LONGEST_LINE]), self._phrase) for line in islice(lines, _MOST_LINES))
+
     def alike(self, signatures: Sequence[str]) -> list[str]:
-        """For when none is meant: those that name its error code, or share half of their words in a row."""
+        """As a last resort, those that name its error code, or share half of their words in a row."""
         matcher, vocabulary = SequenceMatcher(None, [], self._words, autojunk=False), set(self._words)
         shares = {}
         for signature in signatures:
@@ -95,12 +123,13 @@ class PastedError:
                 shares.setdefault(signature, 0)
         return sorted(shares, key=lambda signature: -shares[signature])
 
-    def _holds(self, words: list[str]) -> bool:
-        places = {place for place, word in enumerate(self._words) if word == words[0]}
-        for word in words[1:]:
-            near = {place + step for place in places for step in range(1, _LONGEST_GAP)}
-            places = {place for place in near if self._words[place : place + 1] == [word]}
-        return bool(places)
+
+def _holds(text: list[str], words: list[str]) -> bool:
+    places = {place for place, word in enumerate(text) if word == words[0]}
+    for word in words[1:]:
+        near = {place + step for place in places for step in range(1, _LONGEST_GAP)}
+        places = {place for place in near if text[place : place + 1] == [word]}
+    return bool(places)
 
 
 def _words(text: str) -> list[str]:
@@ -113,6 +142,9 @@ def printed_names(text: str) -> Iterator[list[str]]:
     for pattern in _PRINTED_NAMES:
         if found := pattern.search(text):
             yield name_parts(".".join(reversed(found.groups())))
+    if heading := _CATCH2_HEADING.match(text):  # only some of its formats have the sections in the name
+        lines = [line.strip() for line in heading[1].split("\n")]
+        yield from (name_parts("/".join(lines)), name_parts(lines[0]))
 
 
 def guessed_names(text: str) -> Iterator[list[str]]:

@@ -1,5 +1,7 @@
 from tests.diagnosis.lit_logs import command, lit_log
 
+RULER = "-" * 79
+
 
 def test_one_search_finds_tests_revisions_and_messages(service):
     for revision in ("abc17", "def"):
@@ -113,6 +115,13 @@ def test_a_name_is_found_as_its_runner_prints_it_with_its_failures(service):
             "  12 - copy - float (Failed)",
             "3/9 Test  #3: copy - float ......***Failed  0.1 sec",
         ],
+        "spec@!opengl 1.1@copy 2d": [
+            "spec@!opengl 1.1@copy 2d,Fail",
+            "spec/!opengl 1.1/copy 2d: fail",
+            "ERROR - Test spec@!opengl 1.1@copy 2d: Crash: See the log",
+        ],
+        "queues can wait": ["queues can wait\n  on events", f"{RULER}\nqueues can wait\n{RULER}\nq.cpp:4"],
+        "graphs run/Given: a copy": [f"{RULER}\ngraphs run\n   Given: a copy\n{RULER}"],
         "dEQP-VK.api.smoke.triangle": [
             "Test case 'dEQP-VK.api.smoke.triangle'..",
             "dEQP-VK.api.smoke.triangle,Fail",
@@ -121,6 +130,7 @@ def test_a_name_is_found_as_its_runner_prints_it_with_its_failures(service):
     others = dict.fromkeys(
         ["SYCL :: Graph/fill.cpp", "Small/Scan.Min/1", "test_nn.TestNN::test_conv3d"], "FAIL"
     )
+    others["graphs run/Given: a fill"] = others["spec@!opengl 1.1@copy 3d"] = "FAIL"
     others["tests.test_ops.TestMath::test_add[f32-1.5]"] = "FAIL"
     for chipset in ("gfx90a", "sm_90"):
         service.upload(others | dict.fromkeys(printed, ("FAIL", "got 1, expected 2")), chipset=chipset)
@@ -132,3 +142,53 @@ def test_a_name_is_found_as_its_runner_prints_it_with_its_failures(service):
                 ("sm_90", name),
                 ("gfx90a", name),
             ]
+
+
+def test_a_file_of_the_same_name_in_another_folder_is_another_test(service):
+    service.upload(dict.fromkeys(["LLVM :: CodeGen/AMDGPU/select.ll", "flat :: scan.cu"], "FAIL"))
+    for text, found in {
+        "FAIL: LLVM :: CodeGen/NVPTX/select.ll (1 of 2)": 0,
+        "/src/llvm/test/CodeGen/NVPTX/select.ll": 0,
+        "/src/llvm/test/CodeGen/AMDGPU/select.ll": 1,
+        "/src/tests/scan.cu": 1,
+    }.items():
+        assert len(service.get("/search", q=text)["tests"]) == found, text
+
+
+def test_filechecks_line_finds_the_test_of_its_file_first(service):
+    line = "/{}/nvptx/{}.ll:3:1: error: CHECK: expected string not found in input"
+    words = ("add", "mul", "sub")
+    misses = {word: f"{line.format('ci', word)}\n; CHECK: {word}.f32\n  ^" for word in words}
+    service.upload(
+        {
+            f"LLVM :: nvptx/{word}.ll": ("FAIL", lit_log(command("FileCheck", 1, stderr=miss)))
+            for word, miss in misses.items()
+        }
+    )
+    for word in words:
+        first, *others = service.get("/search", q=line.format("home", word))["failures"]
+        assert (first["test"]["name"], len(others)) == (f"LLVM :: nvptx/{word}.ll", 2)
+
+
+def test_a_short_a_cut_or_a_lesser_line_finds_its_failure(service):
+    sanitizer = "==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x{0}0 at pc 0x{0}4"
+    logs = {
+        "short": "E       assert 17 == 32",
+        "key": "E       KeyError: 'sm_90a'",
+        "long": "E       MemoryError: the pool is dry. Tried to take 2 GiB",
+        "passes": "k.py:3:1: error: 'tt.dot' op has no layout\nRuntimeError: PassManager::run failed",
+        "freed": f"{sanitizer.format('5a')}\nSUMMARY: AddressSanitizer: heap-use-after-free a.c:3 in main",
+    }
+    for chipset in ("gfx90a", "sm_90"):
+        service.upload({name: ("FAIL", log) for name, log in logs.items()}, chipset=chipset)
+    for text, said in {
+        "E       assert 24 == 39": "assert 17",
+        "KeyError: \u2018sm_90a\u2019": "KeyError",
+        "FAILED other.py::test_big - MemoryError: the pool is dry. Trie...": "the pool",
+        "E       RuntimeError: PassManager::run failed": "no layout",
+        sanitizer.format("7f3"): "heap-use",
+    }.items():
+        found = service.get("/search", q=text)["failures"]
+        assert [said in one["message"] for one in found] == [True, True], text
+    for text in ("KeyError: 'gfx942'", "RuntimeError: PassManager::parse failed", "E   assert spills == 0"):
+        assert chipsets_found(service, text) == [], text

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, func, select
 from app.analysis.issues.matching import IssueLink
 from app.analysis.runs.view import RunView
 from app.analysis.suite_tests import NamedTest
+from app.analysis.triage.in_logs import signatures_by_log
 from app.db.database import Transaction
 from app.diagnosis.pasted import PastedError
 from app.diagnosis.rules import rules_version
@@ -82,14 +83,22 @@ def _by_name(db: Transaction, recent: ColumnElement[bool], named: Mapping[int, B
             yield _Hit._make((*head, tests.min()))
 
 
+def _meant(db: Transaction, recent: ColumnElement[bool], pasted: PastedError, loosely: bool) -> list[str]:
+    latest = select(Cause.signature).where(recent).group_by(Cause.signature)
+    signatures = db.scalars(latest.order_by(func.max(Cause.part_id).desc()).limit(SEARCHED_CAUSES)).all()
+    if not loosely:
+        return pasted.meant(signatures)
+    return (
+        pasted.worded_the_same(signatures)
+        or (list(signatures_by_log(db, recent, pasted.is_in)) if pasted.has_phrase else [])
+        or pasted.alike(signatures)
+    )
+
+
 def _by_error(db: Transaction, recent: ColumnElement[bool], text: str, loosely: bool) -> list[_Hit]:
     """The closest first, then the latest."""
-    pasted, meant, newest = PastedError(text), [], func.max(Cause.part_id)
-    if pasted.has_words or loosely:
-        signatures = select(Cause.signature).where(recent).group_by(Cause.signature).order_by(newest.desc())
-        meant = (pasted.alike if loosely else pasted.meant)(
-            db.scalars(signatures.limit(SEARCHED_CAUSES)).all()
-        )[:LISTED_CAUSES]
+    pasted = PastedError(text)
+    meant = _meant(db, recent, pasted, loosely)[:LISTED_CAUSES] if pasted.has_words or loosely else []
     says_it = Cause.signature.in_(meant) | Cause.signature.icontains(text, autoescape=True)
     for needle in {text, pasted.line or text}:
         says_it |= Cause.messages.icontains(needle, autoescape=True)

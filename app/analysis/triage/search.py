@@ -79,10 +79,17 @@ def _named(tests: SuiteTests, printed: Iterable[list[str]]) -> BitMap:
         # A path starts with directories that a test's name lacks.
         for start in range(max(len(parts) - LONGEST_PATH, 0), max(len(parts) - 1, 1)):
             wanted = "/".join(["", *parts[start:]])
-            found = BitMap(number for number, name in joined.items() if name.endswith(wanted))
-            if found := found or BitMap(number for number, name in joined.items() if wanted in name):
-                return found
+            holding = [number for number, name in joined.items() if wanted in name]
+            if 0 < start == len(parts) - 2:  # LLVM's targets have files of the same names
+                holding = [one for one in holding if _is_suite(joined[one].partition(wanted)[0], names[one])]
+            if holding:
+                return BitMap([one for one in holding if joined[one].endswith(wanted)] or holding)
     return BitMap()
+
+
+def _is_suite(beginning: str, name: str) -> bool:
+    """A lit suite's name stands for its folder. In other formats, the first part may."""
+    return beginning.count("/") <= max(1, len(name_parts(name.rpartition(" :: ")[0])))
 
 
 def _revisions(db: Transaction, suites: Mapping[int, Suite], text: str) -> list[FoundRevision]:
