@@ -91,7 +91,7 @@ def test_a_range_is_called_a_range_and_an_added_test_has_a_culprit(bench):
     found = bench.read(started)
     (hidden,) = found["ranges"]
     assert (culprits(found), found["culprits"][0]["added_count"]) == ({"r6": ["scan"]}, 1)
-    assert "does not run 1 of them" in bench.service.http.get(f"/fleet/bisections/{found['id']}").text
+    assert "which does not run it" in bench.service.http.get(f"/fleet/bisections/{found['id']}").text
     assert (hidden["tests"], [one["revision"] for one in hidden["commits"]]) == (["gemm"], ["r2", "r3", "r4"])
 
 
