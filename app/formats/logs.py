@@ -20,27 +20,37 @@ def _ends(log: str) -> tuple[int, int]:
     return head if head >= 0 else _SIDE, tail + 1 if tail >= 0 else len(log) - _SIDE
 
 
+def _last_command(log: str, head: int, tail: int) -> int | None:
+    """Where the last RUN line that lit echoed begins, if the cut would take some of it."""
+    at = log.rfind(_RUN_LINE)
+    return max(log.rfind("\n", 0, at) + 1, at - _MAX_LINE) if head - _MAX_LINE < at < tail else None
+
+
 def shorten(log: str) -> str:
     if len(log) <= MAX_LOG:
         return log
     head, tail = _ends(log)
-    if head < (last_command := log.rfind(_RUN_LINE)) < tail:
+    if (start := _last_command(log, head, tail)) is not None:
         # It is the one that failed, so what it printed first is worth more than what the others did.
-        start = max(log.rfind("\n", 0, last_command) + 1, last_command - _MAX_LINE)
         opening = log[:_MAX_LINE].rpartition("\n")[0] + GAP
         return shorten(opening + log[start:])
     return log[:head] + GAP + log[tail:]
 
 
 def condense(log: str) -> str:
-    """Shorten a log that is still being read: the case lines of its middle are results, and stay."""
+    """Shorten a log that is still being read: its middle's case lines stay, and lit's last command."""
     if len(log) <= BUFFER_CHARS:
         return log
     head, tail = _ends(log)
     cases = outline(log[head:tail])
     if len(cases) > MAX_CASE_CHARS:
         raise TooLarge(f"One test prints more than {MAX_CASE_CHARS:,} characters of case lines.")
-    return log[:head] + GAP + cases + log[tail:]
+    command = ""
+    if (start := _last_command(log, head, tail)) is not None:
+        lines = log[start : start + 2 * _MAX_LINE].split("\n")
+        # lit's own shell has the command below its number, and says on a third line that it ran.
+        command = "\n".join(lines[: 3 if lines[0].startswith(f"# {_RUN_LINE}") else 1]) + "\n"
+    return log[:head] + GAP + command + cases + log[tail:]
 
 
 class LogBuffer:

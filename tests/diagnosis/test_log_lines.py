@@ -1,8 +1,9 @@
 import pytest
 
 from app.diagnosis.log_lines import missing_features, run_lines, tracker_of
-from app.formats.logs import MAX_LOG, shorten
+from app.formats.logs import BUFFER_CHARS, MAX_LOG, condense, shorten
 from tests.diagnosis.lit_logs import EMPTY_INPUT, command
+from workers.runners.lit_hooks.sitecustomize import shorten as on_worker
 
 BUILD, PIPE = "cc a.c -o 'a b'", "env A=1 './a b' 2>&1 | sort |  FileCheck a.c"
 
@@ -43,6 +44,17 @@ def test_a_long_log_keeps_the_command_that_failed_and_its_first_words():
         f"Exit Code: 1\n\n--\n{BUILD} # RUN: at line 1\n{noise}{PIPE} # RUN: at line 2\nbad tile\n{noise}"
     )
     assert (run_lines(log), "bad tile" in log, len(log) <= MAX_LOG) == ([BUILD, PIPE], True, True)
+
+
+@pytest.mark.parametrize("cut", [lambda log: shorten(condense(log)), on_worker])
+@pytest.mark.parametrize(
+    "echo",
+    ["{0} # RUN: at line 1\n", "RUN: at line 1: {0}\n", "# RUN: at line 1\n{0}\n# executed command: x\n"],
+)
+def test_the_command_that_failed_outlasts_every_cut_of_a_huge_log(cut, echo):
+    noise = "one more lane\n" * (BUFFER_CHARS // 20)
+    log = f"Exit Code: 1\n\n--\n{echo.format(BUILD)}{noise}{echo.format(PIPE)}{noise}"
+    assert run_lines(cut(log)) == [BUILD, PIPE]
 
 
 def test_without_run_lines_the_command_that_failed_will_do():

@@ -34,7 +34,7 @@ _REFUSED_OPTIONS = {
 HEAD_CHARACTERS = 32_000
 TAIL_CHARACTERS = 96_000
 _MOST_ERROR_LINES = 200
-_LITS_OWN_OR_CASE = re.compile(r"^# (?!\|)|CHIPBOARD-CASE:")
+_LITS_OWN_OR_CASE = re.compile(r"^# (?!\|)|CHIPBOARD-CASE:|RUN: at line ")
 _ERROR = re.compile(r"\b(?:error|fatal|failed|unexpected result)\b|pass rate:", re.IGNORECASE)
 
 
@@ -47,6 +47,7 @@ def shorten(log: str) -> str:
     lines = log[head_end:tail_start].split("\n")
     errors = [number for number, line in enumerate(lines) if _ERROR.search(line)][:_MOST_ERROR_LINES]
     numbers = {*errors, *(number for number, line in enumerate(lines) if _LITS_OWN_OR_CASE.search(line))}
+    numbers |= {number + 1 for number, line in enumerate(lines[:-1]) if line.startswith("# RUN: at line ")}
     kept = "".join(lines[number][:4000] + "\n" for number in sorted(numbers))
     note = f"[... of the next {len(lines)} lines, only cases, commands and errors are kept ...]\n"
     return f"{log[:head_end]}{note}{kept}[...]\n{log[tail_start:]}"
