@@ -68,7 +68,7 @@ class PastedError:
         self._signatures = {one for one in signatures if not says_nothing(one)}
         self._signature = whole.signature
         self._error_names = set(_ERROR_NAME.findall(text))
-        self._phrase, self._words = _words(_MASKED.sub(" ", whole.signature)), _words(text)
+        self._phrase, self._words = _unmasked_words(whole.signature), _words(text)
 
     @property
     def has_words(self) -> bool:
@@ -85,7 +85,7 @@ class PastedError:
         phrase, vocabulary = f" {' '.join(self._phrase)} ", set(self._words)
         longer, within = [], []
         for signature in signatures:
-            words = _words(_MASKED.sub(" ", signature))
+            words = _unmasked_words(signature)
             if self.has_phrase and phrase in f" {' '.join(words)} ":
                 longer.append(signature)
             words = words[:-1] if len(signature) >= MAX_SIGNATURE else words  # the last may be cut
@@ -97,9 +97,7 @@ class PastedError:
     def worded_the_same(self, signatures: Sequence[str]) -> list[str]:
         """However short, as `assert 1 == 2` is; failing that, with other quotes or signs."""
         same = [signature for signature in signatures if signature == self._signature]
-        return same or [
-            one for one in signatures if self._phrase and _words(_MASKED.sub(" ", one)) == self._phrase
-        ]
+        return same or [one for one in signatures if self._phrase and _unmasked_words(one) == self._phrase]
 
     def is_in(self, log: str) -> bool:
         """Whether one line of it has the error's words, in their order."""
@@ -113,7 +111,7 @@ class PastedError:
         matcher, vocabulary = SequenceMatcher(None, [], self._words, autojunk=False), set(self._words)
         shares = {}
         for signature in signatures:
-            words = _words(_MASKED.sub(" ", signature))
+            words = _unmasked_words(signature)
             fewest = max(_FEWEST_IN_A_ROW, min(len(words), len(self._words)) / 2)
             if sum(word in vocabulary for word in words) >= fewest:
                 matcher.set_seq1(words)
@@ -134,6 +132,10 @@ def _holds(text: list[str], words: list[str]) -> bool:
 
 def _words(text: str) -> list[str]:
     return [word for word in _WORD.findall(text.lower()) if word not in _UNITS]
+
+
+def _unmasked_words(signature: str) -> list[str]:
+    return _words(_MASKED.sub(" ", signature))
 
 
 def printed_names(text: str) -> Iterator[list[str]]:

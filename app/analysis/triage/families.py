@@ -89,17 +89,13 @@ def _divide(tree: NameTree, names: Sequence[str], index: NameIndex, executed: Bi
             return 0
         return gain(main, (one for one in tree.branches_of(main) if one.size >= FEWEST_KIN))
 
-    def gathers(parts: list[Branch], usual: float) -> bool:
-        if len(parts) <= FEW_PARTS and usual < 1 / 2 and all(is_broken(one) for one in parts):
-            return True
-        # The first test spares a search of the names.
-        large = (one for one in parts if one.size > 1 and _surprise(one.size, 1 / usual) > GATHERED)
-        return any(
-            (ratio := rate(one) / usual) > 1 and _surprise(one.size, ratio) > GATHERED for one in large
-        )
+    def gathers(part: Branch, usual: float) -> bool:
+        if part.size == 1 or _surprise(part.size, 1 / usual) <= GATHERED:  # spares a search of the names
+            return False
+        return (ratio := rate(part) / usual) > 1 and _surprise(part.size, ratio) > GATHERED
 
-    def is_broken(part: Branch) -> bool:
-        return part.size >= FEWEST_KIN and rate(part) >= WHOLE
+    def are_few_and_whole(parts: list[Branch]) -> bool:
+        return len(parts) <= FEW_PARTS and all(one.size >= FEWEST_KIN and rate(one) >= WHOLE for one in parts)
 
     def has_words(branch: Branch) -> bool:
         """Such as a typed test's name, which follows the number of its type."""
@@ -116,7 +112,12 @@ def _divide(tree: NameTree, names: Sequence[str], index: NameIndex, executed: Bi
         ):
             return False
         lacking = (LONGER - 1) * _words_in(branch) * branch.size - gain(branch, parts)
-        return lacking <= 0 or gathers(parts, usual) or gain_in_main_part(branch, parts) >= lacking
+        return (
+            lacking <= 0
+            or (usual < 1 / 2 and are_few_and_whole(parts))
+            or any(gathers(one, usual) for one in parts)
+            or gain_in_main_part(branch, parts) >= lacking
+        )
 
     waiting = [tree.root] if tree.names else []
     overall = len(tree.names) / (len(executed) or 1)

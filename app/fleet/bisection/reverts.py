@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from app.selection.revisions import SHORTEST_HASH
+
 # By a commit's position, those of the later commits that revert it.
 Reverts = Mapping[int, Sequence[int]]
 
@@ -14,7 +16,6 @@ _SQUASHED = re.compile(r" \((#\d+)\)$")
 _MERGED = re.compile(r"Merge pull request (#\d+)")
 # As in a revert's own words, and in the branches that GitHub and GitLab make for one.
 _REVERTED = re.compile(r"(?i)\brevert(?:s|ed)?(?: commit| PR)?[ :-]+(?:([0-9a-f]{7})|#?(\d+)\b)")
-_SHORT_HASH = 7
 
 
 def reverts_among(commits: Sequence[Mapping[str, Any]], is_of_fork: bool = False) -> Reverts:
@@ -27,13 +28,14 @@ def reverts_among(commits: Sequence[Mapping[str, Any]], is_of_fork: bool = False
         request = _SQUASHED.search(subject) or _MERGED.match(subject)
         names = (
             _SQUASHED.sub("", subject),
-            commits[position]["revision"][:_SHORT_HASH],
+            commits[position]["revision"][:SHORTEST_HASH],
             request and request[1],
         )
         for name in filter(None, names):
             earlier[name].append(position)
     merges = (position for position, subject in enumerate(subjects) if subject.startswith("Merge "))
-    for position in range(last_merge := max(merges, default=0) if is_of_fork else 0):
+    last_merge = max(merges, default=0) if is_of_fork else 0
+    for position in range(last_merge):
         reverts[position].append(last_merge)
     return dict(reverts)
 

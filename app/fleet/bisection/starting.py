@@ -22,7 +22,7 @@ from app.models import UNDER_WAY, Bisection, Job, JobState, Run
 from app.selection.branches import is_main, on_branch
 from app.selection.lanes import model_of
 from app.selection.revisions import DIRTY, full_hash, is_same_commit
-from app.selection.runs import RunRef
+from app.selection.runs import Condition, RunRef, find_refs
 from app.selection.streaks import failing_streak
 from app.store.packing import union
 from app.store.reading import results_of
@@ -138,19 +138,25 @@ def _named(db: Transaction, run: Run, names: list[str]) -> BitMap:
     return BitMap(numbers.tolist())
 
 
+def _on_main_until(run: Run) -> list[Condition]:
+    return [
+        Run.target_id == run.target_id,
+        on_branch([run.target.suite]),
+        Run.revision_time <= run.revision_time,
+    ]
+
+
 def _run_before(db: Transaction, run: Run) -> GoodEnd:
     """For a run that has no base, since it shares no test with any: its runner stopped at an import, say."""
-    earlier = [Run.target_id == run.target_id, on_branch([run.target.suite]), Run.revision != run.revision]
-    query = select(Run.revision, Run.revision_time).where(*earlier, Run.revision_time <= run.revision_time)
-    return GoodEnd(*db.execute(query.order_by(Run.revision_time.desc()).limit(1)).first() or [None])
+    before = find_refs(db, *_on_main_until(run), Run.revision != run.revision, newest=1)
+    return GoodEnd(before[0].revision, before[0].revision_time) if before else GoodEnd(None)
 
 
 def _last_good(db: Transaction, run: Run, tests: BitMap) -> GoodEnd:
     """The earliest of theirs."""
-    earlier = [Run.target_id == run.target_id, on_branch([run.target.suite])]
+    earlier = _on_main_until(run)
     streaks = (
-        failing_streak(db, number, [*earlier, Run.revision_time <= run.revision_time], [RunRef.of(run)])
-        for number in tests[:OLD_FAILURES_FOLLOWED]
+        failing_streak(db, number, earlier, [RunRef.of(run)]) for number in tests[:OLD_FAILURES_FOLLOWED]
     )
     goods = [streak.last_good for streak in streaks if streak and streak.last_good]
     good = min(goods, key=lambda one: one.revision_time, default=None)

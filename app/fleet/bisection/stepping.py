@@ -108,10 +108,8 @@ def _queue_next(
 
 
 def _queue_probe(db: Transaction, bisection: Bisection, jobs: Sequence[Job], devices: Devices) -> bool:
-    histories, reverts = (
-        histories_of(db, bisection),
-        reverts_among(bisection.commits, begins_at_fork(bisection)),
-    )
+    histories = histories_of(db, bisection)
+    reverts = reverts_among(bisection.commits, begins_at_fork(bisection))
     planned = plan(len(bisection.commits), histories, devices, reverts)
     bisection.groups = groups_of(db, bisection, planned, histories)
     if (wanted := planned.probe) and _is_free_for(wanted.device, jobs):

@@ -190,23 +190,27 @@ class Burst:
         return self.trace.logs([*self.members[:3], *_spread(self.later, COMPARED_LOGS)])
 
     @cached_property
+    def _places(self) -> dict[int, str | None]:
+        return {one: place_of(text) for one, text in self._logs.items()}
+
+    @cached_property
     def usual_place(self) -> str | None:
-        return usual(place_of(text) for one, text in self._logs.items() if one != self.first)
+        return usual(place for one, place in self._places.items() if one != self.first)
 
     @cached_property
     def later_places(self) -> set[str]:
-        return set(filter(None, (place_of(text) for one, text in self._logs.items() if one != self.first)))
+        return {place for one, place in self._places.items() if place and one != self.first}
 
-    @cached_property
+    @property
     def first_place(self) -> str | None:
-        return place_of(self._logs.get(self.first, ""))
+        return self._places.get(self.first)
 
     @property
     def first_got_further(self) -> bool:
         """The others, or the next cases of its own test, all fail at one call, which the first got past."""
         place = self.usual_place
         if place is None and len(set(map(function_of, self.trace.names(self.members[:3])))) == 1:
-            place = usual(place_of(self._logs.get(one, "")) for one in self.later[:2])
+            place = usual(map(self._places.get, self.later[:2]))
         return self.first_place is not None and place not in (None, self.first_place)
 
     @property
@@ -242,7 +246,7 @@ class Burst:
         """It failed in setting up, where others fail too, or past the call at which the next one does."""
         if self.first_fails_like_a_victim:
             return self._was_preparing(self.first)
-        next_place = place_of(self._logs.get(self.later[0], ""))
+        next_place = self._places.get(self.later[0])
         is_past = self.symptom.harm is Harm.FAULT and self.first_place not in (None, next_place)
         return is_past and all(map(self._was_preparing, self.members[:2]))
 
